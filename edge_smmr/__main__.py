@@ -1,0 +1,5 @@
+"""`python -m edge_smmr`."""
+
+from edge_smmr.cli.main import main
+
+main()

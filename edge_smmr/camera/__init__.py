@@ -1,0 +1,1 @@
+"""From a source of frames to counts, tracks and outputs."""

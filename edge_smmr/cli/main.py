@@ -1,0 +1,92 @@
+"""The command line's entry point: finds the command, and turns failures into one message."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from edge_smmr import __version__
+from edge_smmr.console import log
+from edge_smmr.errors import InputError, RunError
+
+# Each is a module here, with a function `command`. They import their work when they run.
+COMMANDS = (
+    "demo",
+    "teach",
+    "label",
+    "train",
+    "export",
+    "eval",
+    "predict",
+    "camera",
+    "info",
+    "bench",
+)
+_DESKTOP_PACKAGES = {
+    *("huggingface_hub", "jax", "joblib", "matplotlib", "onnx", "optax"),
+    *("safetensors", "scipy", "skl2onnx", "sklearn", "spox", "threadpoolctl", "yaml"),
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"edge-smmr {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    """Count people and classify vehicles with a tiny model of one camera's scene.
+
+    Start with `edge-smmr demo`, then `edge-smmr teach` on your own footage.
+    """
+
+
+def _build_app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    # Load only the command that was asked for: a service should be counting soon after launch.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(import_module(f"edge_smmr.cli.{name}").command)
+    return app
+
+
+def _fail(message: object, code: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(code)
+
+
+def main() -> None:
+    # Our messages name the cause; the native libraries' add noise and can hold a URL's password.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        _build_app(sys.argv[1:])(prog_name="edge-smmr")
+    except InputError as error:
+        _fail(error, 2)
+    except RunError as error:
+        _fail(error, 1)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        _fail(f"{error.strerror or error}{place}. Put that right and run the command again.", 1)
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _DESKTOP_PACKAGES:
+            raise
+        _fail(
+            f"`edge-smmr {sys.argv[1]}` needs the desktop install ({error.name} is missing). "
+            'In the edge-smmr folder, run: pip install ".[train]"',
+            2,
+        )

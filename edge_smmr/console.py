@@ -1,0 +1,30 @@
+"""Logs and progress, on standard error."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+log = logging.getLogger("edge_smmr")
+
+T = TypeVar("T")
+_LOG_EVERY_SECONDS = 15
+
+
+def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Iterate with a bar and the time left; without a terminal, log a line now and then."""
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+        from rich.console import Console
+        from rich.progress import track
+
+        yield from track(items, description, total, console=Console(stderr=True), transient=True)
+        return
+    start = logged = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        now = time.monotonic()
+        if now - logged > _LOG_EVERY_SECONDS and done < total:
+            left = (now - start) / done * (total - done)
+            log.info("%s: %d of %d, about %.0f s left", description, done, total, left)
+            logged = now

@@ -1,0 +1,1 @@
+"""Label readers, the one dataset type, and the synthetic scenes."""

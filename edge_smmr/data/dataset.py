@@ -1,0 +1,51 @@
+"""The one dataset type that every label reader gives and every recipe takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from edge_smmr.arrays import Array, Image
+from edge_smmr.media import Video, read_image
+
+
+@dataclass
+class Sample:
+    """One labelled picture. Coordinates are its own pixels, clipped to it."""
+
+    path: Path  # an image, or the video that holds `frame`
+    frame: int | None = None
+    count: float | None = None  # set for counts, points and boxes alike; 0 is an empty frame
+    points: Array | None = None  # [n, 2] x, y; the centres, where there are boxes
+    boxes: Array | None = None  # [n, 4] x, y, width, height
+    box_labels: list[str] = field(default_factory=list)
+    ignored: Array | None = None  # [m, 4] boxes whose content is neither object nor background
+    label: str | None = None  # a crop's class
+    value: float | None = None  # a crop's angle in degrees, or age in years
+    group: str | None = None  # samples that share one stay on one side of any split
+    origin: str = "given"  # "model": a teacher's label; "checked": one that a person confirmed
+    teacher_count: float | None = None  # what the teacher said, before any correction
+
+    @property
+    def name(self) -> str:
+        return str(self.path) if self.frame is None else f"{self.path} frame {self.frame}"
+
+
+@dataclass
+class Dataset:
+    """Labelled pictures in order of time, folder after folder. Unlabelled ones are only counted."""
+
+    kind: str  # "points", "boxes", "counts", "classes", "angles" or "ages"
+    samples: list[Sample]
+    unlabelled: int = 0
+
+    def images(self) -> Iterator[tuple[Sample, Image]]:
+        """Each sample with its picture, in order, holding one picture at a time."""
+        for path, run in groupby(self.samples, key=lambda sample: sample.path):
+            samples = list(run)
+            if samples[0].frame is None:
+                yield from ((sample, read_image(path)) for sample in samples)
+            else:
+                by_frame = {sample.frame: sample for sample in samples}
+                for index, _, image in Video(path).frames(by_frame):
+                    yield by_frame[index], image

@@ -1,0 +1,1 @@
+"""Fitted parts to one checked ONNX file."""

@@ -1,0 +1,1 @@
+"""Image features, each defined once as an ONNX graph."""

@@ -1,0 +1,45 @@
+"""Writing files whole or not at all, and ordering their names."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edge_smmr.errors import InputError
+
+
+def check_writable(path: Path) -> None:
+    """Refuse an output path now, rather than after minutes of work."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a file name to write to.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: its folder is read-only. Choose another place.")
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, with the same suffix, that replaces `path` if the block succeeds."""
+    check_writable(path)
+    scratch = path.with_name(f".{path.stem}.{os.urandom(4).hex()}{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_atomic(path: Path, content: bytes | str) -> None:
+    """Replace `path` in one step. Text is UTF-8."""
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def natural_key(name: object) -> list[int | str]:
+    """A sort key that puts frame2 before frame10."""
+    parts = re.split(r"(\d+)", str(name).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

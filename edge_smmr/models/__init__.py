@@ -1,0 +1,1 @@
+"""The mixtures and the projection, as estimators."""

@@ -1,0 +1,47 @@
+"""What a model file says about itself."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from edge_smmr.errors import InputError
+
+FORMAT_VERSION = 1
+METADATA_KEY = "edge_smmr"
+# The `status` output is an index into this.
+STATUSES = ("ok", "too_dark", "obstructed", "scene_changed")
+UNKNOWN = "unknown"
+
+
+@dataclass
+class ModelInfo:
+    task: str
+    kind: str  # "frame": one scene; "crop": one object; "table": rows of a user's own features
+    recipe: str
+    input_size: list[int]  # width, height of the graph's input
+    frame_size: list[int] | None = None  # width, height of a frame model's training footage
+    classes: list[str] = field(default_factory=list)
+    # A frame model's boxes below this score are dropped; a crop below it is "unknown".
+    threshold: float = 0.0
+    validation: dict[str, Any] = field(default_factory=dict)
+    labels: str = "given"  # "model" where a teacher made them, "mixed" where people checked some
+    statuses: list[str] = field(default_factory=list)
+    format_version: int = FORMAT_VERSION
+
+    def to_metadata(self) -> dict[str, str]:
+        return {METADATA_KEY: json.dumps(asdict(self))}
+
+    @classmethod
+    def from_metadata(cls, metadata: dict[str, str], name: object) -> "ModelInfo":
+        try:
+            stored = json.loads(metadata[METADATA_KEY])
+            if stored["format_version"] <= FORMAT_VERSION:
+                return cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{name} is not an edge-smmr model. Make one with `edge-smmr export model.pkl`."
+            ) from error
+        raise InputError(
+            f"{name} is from a newer release (format {stored['format_version']}; this one reads "
+            f"up to {FORMAT_VERSION}). Upgrade edge-smmr."
+        )

@@ -1,0 +1,1 @@
+"""Recipes, teaching, evaluation and the model.pkl format."""

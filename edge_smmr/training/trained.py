@@ -1,0 +1,27 @@
+"""What a recipe takes and what it gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from edge_smmr.arrays import Array
+from edge_smmr.runtime.metadata import ModelInfo
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    roi: Array | None = None  # bool [height, width], at any resolution; True is counted
+    effort: float = 1.0  # scales the length of training; the demo and the tests use less
+
+
+@dataclass
+class Trained:
+    """A fitted model as plain data: dicts, lists, strings, numbers and arrays."""
+
+    info: ModelInfo
+    family: str  # a key of edge_smmr.export.families.FAMILIES: which graph the parts make
+    parts: dict[str, Any]
+    # A few made-up inputs, and what the trained model answered for them, by output name.
+    # Export refuses to write a file that answers otherwise.
+    probe_images: Array
+    probe_outputs: dict[str, Array]

@@ -1,0 +1,1 @@
+"""The one small server, and the pages that it serves."""
