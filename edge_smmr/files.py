@@ -43,3 +43,8 @@ def natural_key(name: object) -> list[int | str]:
     """A sort key that puts frame2 before frame10."""
     parts = re.split(r"(\d+)", str(name).casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text that a spreadsheet shows rather than runs as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

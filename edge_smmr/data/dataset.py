@@ -6,7 +6,10 @@ from itertools import groupby
 from pathlib import Path
 
 from edge_smmr.arrays import Array, Image
+from edge_smmr.errors import InputError
 from edge_smmr.media import Video, read_image
+
+FRAME_KINDS = ("counts", "points", "boxes")  # each says all that the one before it does
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Sample:
     value: float | None = None  # a crop's angle in degrees, or age in years
     group: str | None = None  # samples that share one stay on one side of any split
     origin: str = "given"  # "model": a teacher's label; "checked": one that a person confirmed
-    teacher_count: float | None = None  # what the teacher said, before any correction
+    doubt: float = 0.0  # how unsure the teacher was; `label` shows the highest first
 
     @property
     def name(self) -> str:
@@ -46,6 +49,15 @@ class Dataset:
             if samples[0].frame is None:
                 yield from ((sample, read_image(path)) for sample in samples)
             else:
-                by_frame = {sample.frame: sample for sample in samples}
+                by_frame = {sample.frame or 0: sample for sample in samples}
                 for index, _, image in Video(path).frames(by_frame):
-                    yield by_frame[index], image
+                    yield by_frame.pop(index), image
+                if by_frame:
+                    raise InputError(
+                        f"{path} ends before its labelled frame {min(by_frame)}. "
+                        "Check that the labels belong to this video."
+                    )
+
+    def summary(self) -> str:
+        empty = sum(sample.count == 0 for sample in self.samples)
+        return f"{len(self.samples)} labelled ({empty} empty), {self.unlabelled} unlabelled"

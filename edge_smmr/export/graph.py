@@ -7,9 +7,10 @@ import onnx
 import spox.opset.ai.onnx.v17 as op
 from spox import Tensor, Var, argument, build
 
-from edge_smmr.arrays import Size
+from edge_smmr.arrays import Array, Size
 
 IR_VERSION = 8  # old enough for every runtime that we support
+LUMINANCE = (0.114, 0.587, 0.299)  # of blue, green and red
 
 
 def floats(value: Any) -> Var:
@@ -30,3 +31,58 @@ def build_model(inputs: dict[str, Var], outputs: dict[str, Var]) -> onnx.ModelPr
     model.ir_version = IR_VERSION
     model.producer_name = "edge-smmr"
     return model
+
+
+def linear(x: Var, weights: Any, bias: Any) -> Var:
+    """x [N, d] @ weights [d, m] + bias [m]."""
+    return op.gemm(x, floats(weights), floats(bias))
+
+
+def take(x: Var, axis: int, start: int, stop: int) -> Var:
+    return op.slice(x, ints(start), ints(stop), ints(axis))
+
+
+def indicator(condition: Var) -> Var:
+    return op.cast(condition, to=np.float32)
+
+
+def planes(image: Var) -> Var:
+    """uint8 [N, H, W, 3] to float [N, 3, H, W]."""
+    return op.transpose(op.cast(image, to=np.float32), perm=[0, 3, 1, 2])
+
+
+def grey(image: Var) -> Var:
+    """uint8 BGR [N, H, W, 3] to luminance [N, 1, H, W], from 0 to 1."""
+    return op.conv(planes(image), floats(np.reshape(LUMINANCE, (1, 3, 1, 1)) / 255))
+
+
+def filter_bank(x: Var, kernels: Any) -> Var:
+    """Correlate [N, 1, H, W] with odd square kernels [k, s, s], reflecting at the border."""
+    margin = kernels.shape[-1] // 2
+    padded = op.pad(x, ints(0, 0, margin, margin, 0, 0, margin, margin), mode="reflect")
+    return op.conv(padded, floats(kernels[:, None]))
+
+
+def degrees(sine: Var, cosine: Var) -> Var:
+    """atan2, from 0 to 360, which ONNX lacks. The half-angle form never divides by zero."""
+    radius = op.sqrt(op.add(op.mul(sine, sine), op.mul(cosine, cosine)))
+    tangent = op.div(sine, op.add(op.add(radius, op.abs(cosine)), floats(1e-20)))
+    folded = op.mul(op.atan(tangent), floats(360 / np.pi))
+    angle = op.where(op.less(cosine, floats(0)), op.sub(floats(180), folded), folded)
+    return op.relu(op.add(angle, op.mul(indicator(op.less(angle, floats(-1e-4))), floats(360))))
+
+
+def shape_of(x: Var) -> list[int]:
+    """Every dimension but the batch's."""
+    return [int(n or 0) for n in (x.unwrap_tensor().shape or ())[1:]]
+
+
+def tile_bank(image: Var, filters: Array, bias: Array | None = None) -> Var:
+    """Non-overlapping tiles, read straight from interleaved BGR rows: no transpose is needed."""
+    height, width, _ = shape_of(image)
+    side = len(filters)
+    rows = op.reshape(op.cast(image, to=np.float32), ints(-1, 1, height, width * 3))
+    kernels = floats(filters.transpose(3, 0, 1, 2).reshape(-1, 1, side, side * 3))
+    return op.relu(
+        op.conv(rows, kernels, None if bias is None else floats(bias), strides=[side, side * 3])
+    )

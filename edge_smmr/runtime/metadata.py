@@ -9,7 +9,7 @@ from edge_smmr.errors import InputError
 FORMAT_VERSION = 1
 METADATA_KEY = "edge_smmr"
 # The `status` output is an index into this.
-STATUSES = ("ok", "too_dark", "obstructed", "scene_changed")
+STATUSES = ("ok", "scene_changed", "obstructed", "too_dark")
 UNKNOWN = "unknown"
 
 
@@ -23,6 +23,8 @@ class ModelInfo:
     classes: list[str] = field(default_factory=list)
     # A frame model's boxes below this score are dropped; a crop below it is "unknown".
     threshold: float = 0.0
+    # Each person is a Gaussian of this deviation, in cells of `density`. 0: they cannot be located.
+    spread: float = 0.0
     validation: dict[str, Any] = field(default_factory=dict)
     labels: str = "given"  # "model" where a teacher made them, "mixed" where people checked some
     statuses: list[str] = field(default_factory=list)

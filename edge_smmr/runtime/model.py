@@ -9,11 +9,10 @@ import numpy as np
 
 from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.errors import InputError
+from edge_smmr.media import same_shape
 from edge_smmr.runtime.metadata import UNKNOWN, ModelInfo
 from edge_smmr.runtime.prediction import Prediction, Vehicle
 from edge_smmr.runtime.session import open_session
-
-ASPECT_TOLERANCE = 0.02
 
 Outputs = dict[str, Array]
 
@@ -25,14 +24,14 @@ def _read_count(info: ModelInfo, outputs: Outputs, size: Size, into: Prediction)
 
 def _read_boxes(info: ModelInfo, outputs: Outputs, size: Size, into: Prediction) -> None:
     scores = outputs["scores"][0]
-    found = int(np.count_nonzero(scores >= info.threshold))  # the graph sorts them
+    found = (scores >= info.threshold).nonzero()[0]
     width, height = size
     into.vehicles = [
         Vehicle([x * width, y * height, w * width, h * height], info.classes[p.index(max(p))], s, p)
         for (x, y, w, h), s, p in zip(
-            outputs["boxes"][0, :found].tolist(),
-            scores[:found].tolist(),
-            outputs["probabilities"][0, :found].tolist(),
+            outputs["boxes"][0].take(found, 0).tolist(),
+            scores[found].tolist(),
+            outputs["probabilities"][0].take(found, 0).tolist(),
             strict=True,
         )
     ]
@@ -98,7 +97,7 @@ class Model:
             raise InputError(
                 f"{self.name} takes rows of features, not pictures. Run it with onnxruntime."
             )
-        image = _as_bgr(image)
+        image = as_bgr(image)
         self.check_size((image.shape[1], image.shape[0]))
         return cv2.resize(image, self.info.input_size, interpolation=cv2.INTER_LINEAR)
 
@@ -107,7 +106,7 @@ class Model:
         if self.stretch or not self.info.frame_size:
             return
         width, height = self.info.frame_size
-        if abs(size[0] * height / (size[1] * width) - 1) > ASPECT_TOLERANCE:
+        if not same_shape(size, (width, height)):
             raise InputError(
                 f"The frame is {size[0]}x{size[1]}, but {self.name} was trained on {width}x{height}"
                 ", another aspect ratio. If it is the same view squeezed, pass --stretch "
@@ -124,7 +123,7 @@ class Model:
         return prediction
 
 
-def _as_bgr(image: Image) -> Image:
+def as_bgr(image: Image) -> Image:
     if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or not image.size:
         kind = f"{image.dtype} {image.shape}" if isinstance(image, np.ndarray) else type(image)
         raise InputError(f"Expected a uint8 picture, as cv2.imread gives, but got {kind}.")

@@ -11,6 +11,7 @@ from edge_smmr.runtime.metadata import ModelInfo
 class Settings:
     seed: int = 0
     roi: Array | None = None  # bool [height, width], at any resolution; True is counted
+    perspective: Array | None = None  # the weight of each pixel's area, for the crowd paper recipe
     effort: float = 1.0  # scales the length of training; the demo and the tests use less
 
 
@@ -23,5 +24,5 @@ class Trained:
     parts: dict[str, Any]
     # A few made-up inputs, and what the trained model answered for them, by output name.
     # Export refuses to write a file that answers otherwise.
-    probe_images: Array
+    probe_inputs: Array
     probe_outputs: dict[str, Array]

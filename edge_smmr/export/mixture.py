@@ -1,0 +1,39 @@
+"""Gates, softmax and experts: the graph code that every model shares."""
+
+from typing import Any
+
+import numpy as np
+import spox.opset.ai.onnx.v17 as op
+from spox import Var
+
+from edge_smmr.export.graph import floats, ints, linear
+
+
+def mix(gate_logits: Var, expert_answers: Var) -> tuple[Var, Var]:
+    """Eq. 15 and 16 of the SMMR paper: the experts' answers, weighted by the gates' softmax.
+
+    gate_logits [N, K, ...] and expert_answers [N, K, outputs, ...] give the mixed answer
+    [N, outputs, ...] and the weights [N, K, ...].
+    """
+    gates = op.softmax(gate_logits, axis=1)
+    weighted = op.mul(op.unsqueeze(gates, ints(2)), expert_answers)
+    return op.reduce_sum(weighted, ints(1), keepdims=0), gates
+
+
+def linear_experts(x: Var, weights: Any, biases: Any) -> Var:
+    """x [N, d], weights [K, d, outputs] and biases [K, outputs] give [N, K, outputs]."""
+    experts, features, outputs = weights.shape
+    flat = linear(x, weights.transpose(1, 0, 2).reshape(features, -1), biases.ravel())
+    return op.reshape(flat, ints(-1, experts, outputs))
+
+
+def rbf_kernel(x: Var, centres: Any, gamma: float) -> Var:
+    """exp(-gamma |x - centre|²): x [N, d] and centres [m, d] give [N, m]."""
+    cross = linear(x, 2 * gamma * centres.T, -gamma * np.sum(centres**2, axis=1))
+    own = op.matmul(op.mul(x, x), floats(np.full((centres.shape[1], 1), gamma)))
+    return op.exp(op.sub(cross, own))
+
+
+def fold_rbf_gates(centres: Any, width: float, log_priors: Any) -> tuple[Any, Any]:
+    """RBF gates of one shared width are linear under a softmax: weights [d, K] and biases [K]."""
+    return centres.T / width**2, log_priors - np.sum(centres**2, axis=1) / (2 * width**2)

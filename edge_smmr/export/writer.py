@@ -1,0 +1,92 @@
+"""From a trained model to the bytes of one ONNX file, checked against it."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from spox import Tensor, argument
+
+from edge_smmr.errors import InputError, RunError
+from edge_smmr.export.families import FAMILIES
+from edge_smmr.export.graph import build_model
+from edge_smmr.files import write_atomic
+from edge_smmr.runtime.session import open_session
+from edge_smmr.tasks import resolve
+from edge_smmr.training.trained import Trained
+
+TOLERANCE = 1e-4  # of each output's scale
+
+
+def build_graph(family: str, parts: dict[str, Any], example: Any) -> onnx.ModelProto:
+    """The family's graph, for batches of inputs like `example` [n, ...]."""
+    if family not in FAMILIES:
+        raise InputError(
+            f"The model is of a kind ({family}) from a newer release. Upgrade edge-smmr."
+        )
+    x = argument(Tensor(example.dtype, ("N", *example.shape[1:])))
+    outputs = resolve("edge_smmr.export", FAMILIES[family])(x, parts)
+    model = build_model({"image" if example.ndim == 4 else "features": x}, outputs)
+    _tidy(model.graph)
+    return model
+
+
+def to_onnx_bytes(trained: Trained) -> bytes:
+    model = build_graph(trained.family, trained.parts, trained.probe_inputs)
+    onnx.helper.set_model_props(model, trained.info.to_metadata())
+    onnx.checker.check_model(model, full_check=True)
+    content = model.SerializeToString()
+    _check_answers(content, trained)
+    return content
+
+
+def write_onnx(trained: Trained, path: Path) -> None:
+    write_atomic(path, to_onnx_bytes(trained))
+
+
+def _tidy(graph: onnx.GraphProto) -> None:
+    """Make constants initialisers and drop spox's closing Identity nodes, each a copy at run time."""
+    outputs = {output.name for output in graph.output}
+    closing = [n for n in graph.node if n.op_type == "Identity" and n.output[0] in outputs]
+    uses = Counter(node.input[0] for node in closing)
+    made = {name for node in graph.node for name in node.output}
+    renamed = {
+        n.input[0]: n.output[0] for n in closing if uses[n.input[0]] == 1 and n.input[0] in made
+    }
+    kept = []
+    for node in graph.node:
+        if node in closing and node.input[0] in renamed:
+            continue
+        node.input[:] = [renamed.get(name, name) for name in node.input]
+        node.output[:] = [renamed.get(name, name) for name in node.output]
+        if node.op_type == "Constant" and node.attribute[0].name == "value":
+            value = onnx.numpy_helper.to_array(node.attribute[0].t)
+            graph.initializer.append(onnx.numpy_helper.from_array(value, node.output[0]))
+        else:
+            kept.append(node)
+    graph.ClearField("node")
+    graph.node.extend(kept)
+    for output in graph.output:
+        output.type.tensor_type.shape.dim[0].dim_param = "N"
+
+
+def _check_answers(content: bytes, trained: Trained) -> None:
+    session = open_session(content)
+    names = list(trained.probe_outputs)
+    answers = session.run(names, {session.get_inputs()[0].name: trained.probe_inputs})
+    for name, answer in zip(names, answers, strict=True):
+        expected = trained.probe_outputs[name]
+        # Only the best box is compared: near-ties may put the rest in another order.
+        answer = answer[:, :1] if name == "scores" else answer
+        gap = np.abs(answer.reshape(expected.shape) - expected)
+        # Angles wrap, and a picture's answers are of order 1 even where the probes' are near 0.
+        gap = np.minimum(gap, np.abs(360 - gap)) / 360 if name == "angle" else gap
+        is_picture = trained.probe_inputs.ndim == 4
+        scale = 1.0 if name == "angle" else max(np.abs(expected).max(), float(is_picture))
+        if not gap.max() <= TOLERANCE * scale * (10 if is_picture else 1):
+            raise RunError(
+                f"The export's `{name}` is off the trained model's by {gap.max():.3g}, so nothing "
+                "was written. If the pipeline is your own, start it with a StandardScaler and fit "
+                "it again; otherwise train again."
+            )

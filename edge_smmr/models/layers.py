@@ -1,0 +1,62 @@
+"""The description of a dense mixture, from which both the JAX and the ONNX forms are built."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from edge_smmr.arrays import Array, Size
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A filter bank and a ReLU. One that keeps its input's shape also adds its input."""
+
+    kernel: int
+    stride: int
+    channels: int
+    dilation: int = 1
+
+    @property
+    def padding(self) -> int:
+        return 0 if self.kernel == self.stride else self.dilation * (self.kernel - 1) // 2
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Filter banks, then RBF gates and linear experts. The first bank's tiles do not overlap."""
+
+    layers: tuple[Layer, ...]
+    experts: int
+    outputs: int  # values that an expert gives for one place
+    # A frame model answers for split x split places in each cell of its last bank, knows its
+    # scene's background, and has an "empty" expert that always says 0. A crop model has split 0:
+    # it answers once, from the mean over all cells.
+    split: int
+
+    @property
+    def stride(self) -> int:
+        return prod(layer.stride for layer in self.layers)
+
+    @property
+    def cell(self) -> int:
+        """Input pixels along one place of a frame model's output."""
+        return self.stride // self.split
+
+    def input_size(self, frame: Size, pixels: int) -> Size:
+        """About `pixels` in all, in about the frame's shape, in whole cells."""
+        width = max(2, round((pixels * frame[0] / frame[1]) ** 0.5 / self.stride)) * self.stride
+        return width, max(2, round(pixels / width / self.stride)) * self.stride
+
+
+def fixed_filters() -> Array:
+    """[4, 4, 3, 4]: a frame model's first filters are not learned, so that its status can rely on
+    them. They give each tile's mean blue, green and red, and its left-to-right contrast."""
+    filters = np.zeros((4, 4, 3, 4), np.float32)
+    filters[..., :3] = np.eye(3) / 16
+    filters[:, :2, :, 3], filters[:, 2:, :, 3] = 1 / 24, -1 / 24
+    return filters
+
+
+FIXED = 4  # how many of them there are
+DARKEST = 1.0  # added to a frame's mean brightness before dividing by it

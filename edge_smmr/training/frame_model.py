@@ -1,0 +1,69 @@
+"""What the crowd and vehicle frame recipes share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+from edge_smmr.arrays import Array
+from edge_smmr.data.dataset import Sample
+from edge_smmr.models.dense import DenseMixture, Params
+from edge_smmr.runtime.metadata import STATUSES, ModelInfo
+from edge_smmr.training.footage import Footage
+from edge_smmr.training.holdout import is_trusted, label_origin
+
+_CHECKED_WEIGHT = 4  # a frame that a person checked, against one of the teacher's
+_CHUNK = 16
+
+
+class Draw:
+    """Picks training frames. Held-out ones join when `admit_all` is called."""
+
+    def __init__(self, samples: list[Sample], held: Array, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._weights = np.where(is_trusted(samples), _CHECKED_WEIGHT, 1)
+        self._pool = np.arange(len(samples)).repeat(self._weights * ~held)
+
+    def admit_all(self) -> None:
+        self._pool = np.arange(len(self._weights)).repeat(self._weights)
+
+    def __call__(self) -> int:
+        return int(self._pool[self._rng.integers(len(self._pool))])
+
+
+class MapReader:
+    """Runs a network in JAX on any number of frames, compiling it once."""
+
+    def __init__(self, network: DenseMixture, footage: Footage) -> None:
+        self._run = jax.jit(lambda params, images: network.maps(params, images, footage.background))
+
+    def __call__(self, params: Params, images: Array) -> Array:
+        return np.concatenate(list(self._chunks(params, images)))[: len(images)]
+
+    def _chunks(self, params: Params, images: Array) -> Iterator[Array]:
+        for start in range(0, len(images), _CHUNK):
+            yield self._run(params, images.take(range(start, start + _CHUNK), axis=0, mode="clip"))
+
+
+def probe_frames(footage: Footage, rng: np.random.Generator) -> Array:
+    """Made-up frames to check an export on: blots on the background. No real frame is stored."""
+    probes = np.stack([footage.background] * 2)
+    width, height = footage.size
+    for probe in probes:
+        for x, y in rng.integers(0, (width, height), (24, 2)):
+            probe[y : y + height // 9, x : x + width // 28] = rng.integers(0, 200, 3)
+    return probes
+
+
+def frame_info(task: str, recipe: str, footage: Footage, **more: Any) -> ModelInfo:
+    return ModelInfo(
+        task,
+        "frame",
+        recipe,
+        list(footage.size),
+        list(footage.frame_size),
+        labels=label_origin(footage.samples),
+        statuses=list(STATUSES),
+        **more,
+    )
