@@ -28,3 +28,19 @@ def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
             left = (now - start) / done * (total - done)
             log.info("%s: %d of %d, about %.0f s left", description, done, total, left)
             logged = now
+
+
+class Occasional:
+    """Logs a lasting problem now and then, rather than every time that it is met."""
+
+    def __init__(self, seconds: float = 600) -> None:
+        self._seconds = seconds
+        self._last = float("-inf")
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._last >= self._seconds
+
+    def warn(self, message: str, *values: object) -> None:
+        if self.is_due():
+            self._last = time.monotonic()
+            log.warning(message, *values)

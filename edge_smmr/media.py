@@ -1,6 +1,6 @@
 """Reading images and video files, for the device and the desktop alike."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,8 +19,23 @@ _LONGEST_LEAD_IN = 300  # frames; cameras put key frames closer than this
 
 def list_files(folder: Path, suffixes: Container[str]) -> list[Path]:
     """The folder's own files of these kinds, in natural order, without hidden ones."""
-    found = (p for p in folder.iterdir() if p.suffix.lower() in suffixes and p.name[0] != ".")
+    found = (p for p in folder.iterdir() if p.suffix.lower() in suffixes and not is_hidden(p.name))
     return sorted(found, key=lambda path: natural_key(path.name))
+
+
+def images_under(folder: Path) -> list[Path]:
+    """Every image below `folder`, in natural order, without hidden files and folders."""
+    found = [
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in IMAGE_SUFFIXES
+        and not any(is_hidden(part) for part in path.relative_to(folder).parts)
+    ]
+    return sorted(found, key=natural_key)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in {"__MACOSX", "@eaDir"}
 
 
 def read_image(path: Path) -> Image:
@@ -71,10 +86,8 @@ def write_video(path: Path, fps: float, size: Size) -> Iterator[cv2.VideoWriter]
 class Video:
     """A video file, read in order."""
 
-    def __init__(self, path: Path, threads: int = 0) -> None:
-        """`threads` decode it; 0 means one a core."""
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._threads = threads
         capture = self._open()
         self.size: Size = (
             int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)),
@@ -89,16 +102,16 @@ class Video:
     def _open(self) -> cv2.VideoCapture:
         if not self.path.is_file():
             raise InputError(f"There is no file {self.path}. Check the path.")
-        capture = cv2.VideoCapture(
-            str(self.path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, self._threads]
-        )
+        capture = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
         if not capture.isOpened():
             raise InputError(f"{self.path} is truncated or not a video. Copy or record it again.")
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         return capture
 
-    def frames(self, wanted: Container[int] | None = None) -> Iterator[tuple[int, float, Image]]:
-        """Yield (frame number, seconds, picture). Frames not `wanted` are never converted.
+    def frames(
+        self, wanted: Callable[[int, float], bool] | None = None
+    ) -> Iterator[tuple[int, float, Image]]:
+        """Yield (frame number, seconds, picture). Only frames `wanted` are converted.
 
         A truncated file yields what it has, then raises.
         """
@@ -109,7 +122,7 @@ class Video:
                 stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 # Raw H.264 has no time stamps.
                 seconds = stamp if stamp > seconds or not index else seconds + 1 / self.fps
-                if wanted is None or index in wanted:
+                if wanted is None or wanted(index, seconds):
                     yield index, seconds, capture.retrieve()[1]
                 index += 1
         finally:
@@ -121,9 +134,20 @@ class Video:
                 f"{self.declared_frames} frames. Copy or record it again."
             )
 
+    def seek_frames(self, indices: Iterable[int]) -> Iterator[tuple[int, Image]]:
+        """Frames near these numbers, by seeking: quick on a long video, but not exact."""
+        capture = self._open()
+        try:
+            for index in indices:
+                capture.set(cv2.CAP_PROP_POS_FRAMES, index)
+                if capture.grab():
+                    yield index, capture.retrieve()[1]
+        finally:
+            capture.release()
+
     def count_frames(self) -> int:
         """The true number of frames, by decoding them all."""
-        for _ in self.frames(wanted=()):
+        for _ in self.frames(lambda *_: False):
             pass
         return self.frames_read
 

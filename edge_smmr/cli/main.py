@@ -26,7 +26,7 @@ COMMANDS = (
 )
 _DESKTOP_PACKAGES = {
     *("huggingface_hub", "jax", "joblib", "matplotlib", "onnx", "optax"),
-    *("safetensors", "scipy", "skl2onnx", "sklearn", "spox", "threadpoolctl", "yaml"),
+    *("safetensors", "scipy", "skl2onnx", "sklearn", "spox", "tomlkit", "yaml"),
 }
 
 
@@ -69,8 +69,7 @@ def _fail(message: object, code: int) -> None:
 
 def main() -> None:
     # Our messages name the cause; the native libraries' add noise and can hold a URL's password.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.update(OPENCV_LOG_LEVEL="OFF", OPENCV_FFMPEG_LOGLEVEL="-8")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     try:

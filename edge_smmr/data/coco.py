@@ -8,7 +8,7 @@ from typing import Any
 
 from edge_smmr.console import log
 from edge_smmr.data.dataset import Dataset, Sample
-from edge_smmr.data.pictures import ImageIndex, box_array, is_hidden, place_shapes
+from edge_smmr.data.pictures import ImageIndex, box_array, place_shapes
 from edge_smmr.data.table import read_text
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key
@@ -21,8 +21,7 @@ def find_coco(folder: Path, splits: tuple[str, ...]) -> Path | None:
         path
         for place in places
         for path in list_files(place, {".json"})
-        if not is_hidden(path.name)
-        and not path.name.startswith(("captions_", "person_keypoints_"))
+        if not path.name.startswith(("captions_", "person_keypoints_"))
         and '"images"' in read_text(path)
     ]
     if len(files) < 2:

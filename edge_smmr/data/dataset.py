@@ -1,8 +1,8 @@
 """The one dataset type that every label reader gives and every recipe takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from itertools import compress, groupby
 from pathlib import Path
 
 from edge_smmr.arrays import Array, Image
@@ -33,6 +33,14 @@ class Sample:
     def name(self) -> str:
         return str(self.path) if self.frame is None else f"{self.path} frame {self.frame}"
 
+    def keeping(self, keep: Array) -> "Sample":
+        """The frame with only some of its points or boxes; `keep` is bool [n]."""
+        points, boxes = (
+            None if shapes is None else shapes[keep] for shapes in (self.points, self.boxes)
+        )
+        labels = list(compress(self.box_labels, keep))
+        return replace(self, count=int(keep.sum()), points=points, boxes=boxes, box_labels=labels)
+
 
 @dataclass
 class Dataset:
@@ -49,15 +57,19 @@ class Dataset:
             if samples[0].frame is None:
                 yield from ((sample, read_image(path)) for sample in samples)
             else:
-                by_frame = {sample.frame or 0: sample for sample in samples}
-                for index, _, image in Video(path).frames(by_frame):
-                    yield by_frame.pop(index), image
-                if by_frame:
-                    raise InputError(
-                        f"{path} ends before its labelled frame {min(by_frame)}. "
-                        "Check that the labels belong to this video."
-                    )
+                yield from _video_frames(path, samples)
 
     def summary(self) -> str:
         empty = sum(sample.count == 0 for sample in self.samples)
         return f"{len(self.samples)} labelled ({empty} empty), {self.unlabelled} unlabelled"
+
+
+def _video_frames(path: Path, samples: list[Sample]) -> Iterator[tuple[Sample, Image]]:
+    left = {sample.frame or 0: sample for sample in samples}
+    for index, _, image in Video(path).frames(lambda index, _: index in left):
+        yield left.pop(index), image
+    if left:
+        raise InputError(
+            f"{path} ends before its labelled frame {min(left)}. "
+            "Check that the labels belong to this video."
+        )

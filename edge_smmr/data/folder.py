@@ -13,11 +13,10 @@ from edge_smmr.data.coco import find_coco, read_coco
 from edge_smmr.data.csv_labels import read_csv_labels
 from edge_smmr.data.dataset import FRAME_KINDS, Dataset, Sample
 from edge_smmr.data.mot import find_mot, read_mot
-from edge_smmr.data.pictures import images_under, is_hidden
 from edge_smmr.data.table import Table, read_table
 from edge_smmr.data.yolo import find_yolo_settings, read_yolo
 from edge_smmr.errors import InputError
-from edge_smmr.media import list_files, read_image
+from edge_smmr.media import images_under, is_hidden, list_files, read_image
 from edge_smmr.tasks import Task
 
 # Which part of a YOLO or COCO data set to take, in order of preference.
@@ -75,7 +74,7 @@ def read_folder(folder: Path, splits: tuple[str, ...] = TRAIN_SPLITS) -> Dataset
 
 
 def table_files(folder: Path) -> list[Path]:
-    return [path for path in list_files(folder, {".csv", ".tsv"}) if not is_hidden(path.name)]
+    return list_files(folder, {".csv", ".tsv"})
 
 
 def find_table(folder: Path) -> Table | None:
@@ -130,17 +129,8 @@ def _keep_classes(dataset: Dataset, folder: Path, people: bool) -> Dataset:
         hint = "Name the class to count `person`." if people else "Use --task crowd for people."
         raise InputError(f"The classes in {folder} are {', '.join(sorted(names))}. {hint}")
     log.info("%s: leaving out %s", folder, ", ".join(sorted(names - kept)))
-    return replace(dataset, samples=[_with_classes(sample, kept) for sample in dataset.samples])
-
-
-def _with_classes(sample: Sample, kept: set[str]) -> Sample:
-    if sample.boxes is None or sample.points is None:
-        return sample
-    keep = np.array([name in kept for name in sample.box_labels], bool)
-    return replace(
-        sample,
-        count=int(keep.sum()),
-        points=sample.points[keep],
-        boxes=sample.boxes[keep],
-        box_labels=[name for name in sample.box_labels if name in kept],
-    )
+    samples = [
+        s if s.boxes is None else s.keeping(np.isin(s.box_labels, list(kept)))
+        for s in dataset.samples
+    ]
+    return replace(dataset, samples=samples)

@@ -6,10 +6,17 @@ from collections import defaultdict
 from pathlib import Path
 
 from edge_smmr.data.dataset import Dataset, Sample
-from edge_smmr.data.pictures import box_array, images_under, place_shapes
+from edge_smmr.data.pictures import box_array, place_shapes
 from edge_smmr.data.table import read_text
 from edge_smmr.errors import InputError
-from edge_smmr.media import VIDEO_SUFFIXES, Video, list_files, read_image, size_of
+from edge_smmr.media import (
+    VIDEO_SUFFIXES,
+    Video,
+    images_under,
+    list_files,
+    read_image,
+    size_of,
+)
 
 _CLASSES = (
     *("person", "person on vehicle", "car", "bicycle", "motorbike", "non-motorized vehicle"),

@@ -9,26 +9,10 @@ import numpy as np
 from edge_smmr.arrays import Array, Size
 from edge_smmr.data.dataset import Sample
 from edge_smmr.errors import InputError
-from edge_smmr.files import natural_key
-from edge_smmr.media import IMAGE_SUFFIXES
+from edge_smmr.media import images_under
 
 # A label may miss the frame by this share of its size, as someone walking out of it does.
 _SLACK = 0.05
-
-
-def images_under(folder: Path) -> list[Path]:
-    """Every image below `folder`, in natural order, without hidden files and folders."""
-    found = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not any(is_hidden(part) for part in path.relative_to(folder).parts)
-    ]
-    return sorted(found, key=natural_key)
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name in {"__MACOSX", "@eaDir"}
 
 
 def _fold(name: str) -> str:

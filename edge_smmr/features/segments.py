@@ -18,7 +18,7 @@ from edge_smmr.features.base import GraphFeatures
 from edge_smmr.features.kernels import GRADIENTS, rotated_grid
 from edge_smmr.features.perspective import estimate_perspective
 
-FOREGROUND_CONTRAST = 0.16  # both in units of the frame's mean brightness
+FOREGROUND_CONTRAST = 0.08  # both in units of the frame's mean brightness
 EDGE_CONTRAST = 0.25
 LEVELS = 8
 BOX_SIDES = (1, 2, 4, 8)
@@ -45,8 +45,9 @@ def _relative_grey(image: Var) -> Var:
 
 
 def foreground(image: Var, background: Array, roi: Array) -> Var:
-    """[N, 1, H, W]: 1 where the frame differs from the background."""
-    difference = op.abs(op.sub(_relative_grey(image), floats(background)))
+    """[N, 1, H, W]: 1 where the frame is outside the background's range, [2, H, W]."""
+    picture, (low, high) = _relative_grey(image), map(floats, background)
+    difference = op.relu(op.max([op.sub(low, picture), op.sub(picture, high)]))
     smooth = filter_bank(difference, np.ones((1, 3, 3)) / 9)
     return op.mul(indicator(op.greater(smooth, floats(FOREGROUND_CONTRAST))), floats(roi))
 
@@ -130,14 +131,18 @@ class SegmentFeatures(GraphFeatures):
         chosen = np.arange(len(X))[:: max(1, len(X) // 200)]
         greys = np.array([self.resize(X[i]) @ np.float32(LUMINANCE) for i in chosen])
         greys /= greys.mean(axis=(1, 2), keepdims=True) + 0.255
-        self.background_ = np.median(greys, axis=0)
+        # The darkest and brightest nearby, or a camera that sways would light up every edge.
+        median, nearby = np.median(greys, axis=0), np.ones((self.size // 56 * 2 + 1,) * 2)
+        self.background_ = low, high = np.stack(
+            [cv2.erode(median, nearby), cv2.dilate(median, nearby)]
+        )
         self.roi_ = self._at_input_size(np.ones((1, 1)) if self.roi is None else self.roi) > 0.5
         if self.perspective is not None:
             weights = self._at_input_size(self.perspective)
         elif y is None:
             raise ValueError("Give the frames' counts as y, or a perspective map.")
         else:
-            masks = (np.abs(greys - self.background_) > FOREGROUND_CONTRAST) & self.roi_
+            masks = (np.maximum(low - greys, greys - high) > FOREGROUND_CONTRAST) & self.roi_
             rows = estimate_perspective(masks.sum(axis=2), np.asarray(y)[chosen])
             weights = self._at_input_size(rows[:, None])
         self.perspective_ = weights / weights.mean()

@@ -25,6 +25,8 @@ class ModelInfo:
     threshold: float = 0.0
     # Each person is a Gaussian of this deviation, in cells of `density`. 0: they cannot be located.
     spread: float = 0.0
+    # A frame model's region of interest, as rows of 0 and 1 over the frame. Empty: all of it.
+    region: list[str] = field(default_factory=list)
     validation: dict[str, Any] = field(default_factory=dict)
     labels: str = "given"  # "model" where a teacher made them, "mixed" where people checked some
     statuses: list[str] = field(default_factory=list)

@@ -91,6 +91,10 @@ class Model:
         values = self.session.run(None, {"image": self.prepare(image)[None]})
         return {name: value[0] for name, value in zip(self.output_names, values, strict=True)}
 
+    def output_shape(self, name: str) -> tuple[int, ...]:
+        """Without the batch axis."""
+        return tuple(self.session.get_outputs()[self.output_names.index(name)].shape[1:])
+
     def prepare(self, image: Image) -> Image:
         """The picture at the graph's input size."""
         if self.info.kind == "table":

@@ -12,10 +12,12 @@ class Vehicle:
     label: str
     score: float
     probabilities: list[float] = field(repr=False)  # in the order of the model's classes
+    track: int | None = None  # set by `camera`
 
     def to_json(self) -> dict[str, Any]:
-        box = [round(value, 1) for value in self.box]
-        return {"box": box, "label": self.label, "score": round(self.score, 3)}
+        box = [round(value) for value in self.box]
+        plain = {"box": box, "label": self.label, "score": round(self.score * 1000) / 1000}
+        return plain if self.track is None else {**plain, "track": self.track}
 
 
 @dataclass(slots=True)

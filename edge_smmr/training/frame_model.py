@@ -64,6 +64,9 @@ def frame_info(task: str, recipe: str, footage: Footage, **more: Any) -> ModelIn
         list(footage.size),
         list(footage.frame_size),
         labels=label_origin(footage.samples),
+        region=[]
+        if footage.roi.all()
+        else ["".join(map(str, row)) for row in footage.region(4).astype(int)],
         statuses=list(STATUSES),
         **more,
     )

@@ -49,8 +49,10 @@ def hold_out(samples: list[Sample]) -> Array:
         runs = defaultdict(list)
         for index, sample in enumerate(samples):
             runs[sample.path.parent, sample.label].append(index)
-        for run in runs.values():
-            held[run[len(run) - round(_SHARE * len(run)) :]] = True
+        for (_, label), run in runs.items():
+            # A class's folder is often sorted by source, so its end alone would not be typical.
+            for part in np.array_split(run, 3 if label and len(run) > 60 else 1):
+                held[part[len(part) - round(_SHARE * len(part)) :]] = True
     if not held.any() or held.mean() > 0.5:
         held = np.arange(len(samples)) >= len(samples) * (1 - _SHARE) - 1
     return held

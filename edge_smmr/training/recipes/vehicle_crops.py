@@ -27,6 +27,8 @@ from edge_smmr.training.trained import Settings, Trained
 SIDE = 64
 LAYERS = (Layer(4, 4, 32), Layer(3, 1, 32), Layer(3, 2, 48), Layer(3, 1, 48), Layer(3, 2, 96))
 STEPS = 8000
+EXTRA = {}
+MIRROR = True
 _SMOOTHING = 0.05
 _PAPER_EXAMPLES = 20_000  # the crops, and jostled copies up to this many
 
@@ -36,8 +38,8 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     classes, labels = _number_classes(crops)
     architecture = Architecture(LAYERS, experts=4, outputs=len(classes), split=0)
     loss = partial(_loss, jnp.asarray(class_weights(np.bincount(labels).tolist())))
-    recipe = CropRecipe(architecture, STEPS, loss, _probabilities)
-    fitted = fit_crops(recipe, crops, labels, labels, settings)
+    recipe = CropRecipe(architecture, STEPS, loss, _probabilities, **EXTRA)
+    fitted = fit_crops(recipe, crops, labels, labels if MIRROR else None, settings)
     info = _info("default", crops, classes, labels, fitted.held_answers)
     expected = {"probabilities": fitted.probe_answers}
     return Trained(info, "dense_classes", {"network": fitted.network}, fitted.probes, expected)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import jax
@@ -85,7 +86,9 @@ def _best_threshold(
 ) -> Scores:
     """The held-out scores at the threshold with the best F1, and that threshold."""
     session = open_session(build_graph("dense_boxes", parts, footage.images).SerializeToString())
-    samples: list[Sample] = [footage.samples[index] for index in np.flatnonzero(held)]
+    samples: list[Sample] = [
+        s.keeping(footage.in_region(np.asarray(s.points))) for s in compress(footage.samples, held)
+    ]
     answers = [
         session.run(["boxes", "scores", "probabilities"], {"image": image[None]})
         for image in footage.images[held]

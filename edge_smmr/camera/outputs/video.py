@@ -1,0 +1,102 @@
+"""An annotated video: the heat map or the boxes, the zones, the lines and the counts."""
+
+import unicodedata
+from contextlib import ExitStack
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_smmr.arrays import Array, Image
+from edge_smmr.camera.outputs.readout import describe
+from edge_smmr.camera.result import Layout, Result
+from edge_smmr.files import check_writable
+from edge_smmr.media import size_of, write_video
+
+_CLASS_COLOURS = ((80, 220, 60), (255, 170, 50), (60, 160, 255), (220, 90, 230), (70, 230, 230))
+_ZONE, _LINE, _WHITE = (255, 210, 80), (60, 220, 255), (255, 255, 255)
+_FULL_HEAT = 0.12  # people in a cell
+
+
+def heat_map(image: Image, density: Array) -> Image:
+    heat = cv2.resize(density / _FULL_HEAT, size_of(image), interpolation=cv2.INTER_CUBIC).clip(
+        0, 1
+    )
+    colours = cv2.applyColorMap((60 + 195 * heat).astype(np.uint8), cv2.COLORMAP_TURBO)
+    opacity = np.minimum(1.5 * heat, 0.55, dtype=np.float32)
+    return cv2.blendLinear(colours, image, opacity, 1 - opacity)
+
+
+def caption(image: Image, text: str, place: Array | list[float], colour: tuple[int, ...]) -> None:
+    """Dark text on a coloured tag whose bottom left is at `place`, kept inside the picture."""
+    text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    scale = max(0.35, image.shape[1] / 1400)
+    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+    x = int(max(0, min(place[0], image.shape[1] - width - 6)))
+    y = int(max(height + below + 4, min(place[1], image.shape[0])))
+    cv2.rectangle(image, (x, y - height - below - 4), (x + width + 6, y), colour, -1)
+    cv2.putText(
+        image,
+        text,
+        (x + 3, y - below - 1),
+        cv2.FONT_HERSHEY_SIMPLEX,
+        scale,
+        (20, 20, 20),
+        1,
+        cv2.LINE_AA,
+    )
+
+
+def draw_box(image: Image, box: Array | list[float], text: str, colour: tuple[int, ...]) -> None:
+    x, y, width, height = map(round, box)
+    cv2.rectangle(image, (x, y), (x + width, y + height), colour, max(1, image.shape[1] // 400))
+    if text:
+        caption(image, text, [x, y], colour)
+
+
+def annotate(image: Image, result: Result, layout: Layout) -> Image:
+    image = image.copy() if result.density is None else heat_map(image, result.density)
+    for vehicle in result.vehicles or []:
+        colour = _CLASS_COLOURS[layout.classes.index(vehicle.label) % len(_CLASS_COLOURS)]
+        draw_box(image, vehicle.box, f"{vehicle.label} {vehicle.track}", colour)
+    for shapes, colour in ((result.shapes.zones, _ZONE), (result.shapes.lines, _LINE)):
+        for name, points in shapes.items():
+            cv2.polylines(image, [points.round().astype(np.int32)], True, colour, 2, cv2.LINE_AA)
+            caption(image, name, points[0], colour)
+    caption(image, describe(result, layout), [0, 0], _WHITE)
+    return image
+
+
+class AnnotatedVideo:
+    """The file appears when the run ends."""
+
+    def __init__(self, path: Path, fps: float, layout: Layout) -> None:
+        check_writable(path)
+        self._path, self._fps, self._layout = path, fps, layout
+        self._files = ExitStack()
+        self._writer: cv2.VideoWriter | None = None
+        self._start, self._written = 0.0, 0
+        self._size = (0, 0)
+
+    def write(self, result: Result) -> None:
+        image = result.frame.image
+        if image is None:
+            self._start = result.frame.time - self._written / self._fps  # outages are cut out
+            return
+        if self._writer is None:
+            self._size, self._start = size_of(image), result.frame.time
+            self._writer = self._files.enter_context(write_video(self._path, self._fps, self._size))
+        # A live camera's frames are repeated or left out, so that the video plays at true speed.
+        due = (
+            round((result.frame.time - self._start) * self._fps) + 1
+            if self._layout.is_live
+            else self._written + 1
+        )
+        if due > self._written:
+            picture = cv2.resize(annotate(image, result, self._layout), self._size)
+            for _ in range(min(due - self._written, round(self._fps) + 1)):
+                self._writer.write(picture)
+            self._written = due
+
+    def close(self) -> None:
+        self._files.close()

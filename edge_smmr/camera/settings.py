@@ -1,0 +1,163 @@
+"""camera.toml: every setting of `edge-smmr camera`, checked as it is read."""
+
+import difflib
+import math
+import tomllib
+import types
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from edge_smmr.camera.shapes import MOST_SHAPES, Shapes, polygon, segment
+from edge_smmr.errors import InputError
+
+_MAX_BYTES = 2**20
+
+
+@dataclass
+class CsvSettings:
+    path: Path | None = None
+    interval: float = 60.0
+
+
+@dataclass
+class MqttSettings:
+    url: str | None = None
+    username: str | None = None
+    password: str | None = None
+    ca_file: Path | None = None
+    interval: float = 5.0
+    topic_prefix: str = "edge-smmr"
+    discovery: bool = True
+    discovery_prefix: str = "homeassistant"
+
+
+@dataclass
+class WebSettings:
+    preview: bool = False
+    metrics: bool = False
+    host: str = "127.0.0.1"
+    port: int = 8080
+    token: str | None = None
+
+
+@dataclass
+class AlertSettings:
+    above: float | None = None
+    clear_below: float | None = None
+    zone: str | None = None
+
+
+@dataclass
+class CameraSettings:
+    task: str | None = None
+    name: str | None = None
+    source: str = "0"
+    wait_for_source: bool = False
+    model: Path | None = None
+    classifier: Path | None = None
+    stretch: bool = False
+    fps: float | None = None
+    smoothing: float = 2.0
+    start: datetime | None = None
+    json: bool = False
+    save_video: Path | None = None
+    frame_size: list[float] | None = None
+    region: list[float] | None = None
+    zones: dict[str, list[float]] = field(default_factory=dict)
+    lines: dict[str, list[float]] = field(default_factory=dict)
+    csv: CsvSettings = field(default_factory=CsvSettings)
+    mqtt: MqttSettings = field(default_factory=MqttSettings)
+    web: WebSettings = field(default_factory=WebSettings)
+    alert: AlertSettings = field(default_factory=AlertSettings)
+
+    def shapes(self) -> Shapes:
+        size = self.frame_size
+        if size is not None and (len(size) != 2 or min(size) < 1):
+            raise InputError("frame_size should be [width, height], such as [640, 480].")
+        if len(self.zones) + len(self.lines) > MOST_SHAPES:
+            raise InputError(f"There are over {MOST_SHAPES} zones and lines. Keep fewer.")
+        return Shapes(
+            None if size is None else (round(size[0]), round(size[1])),
+            None if self.region is None else polygon("The region", self.region),
+            {name: polygon(f"Zone {name}", numbers) for name, numbers in self.zones.items()},
+            {name: segment(f"Line {name}", numbers) for name, numbers in self.lines.items()},
+        )
+
+    def check(self) -> None:
+        """What types alone do not rule out."""
+        positive = {
+            "fps": self.fps,
+            "csv.interval": self.csv.interval,
+            "mqtt.interval": self.mqtt.interval,
+        }
+        for key, value in (positive | {"smoothing": self.smoothing}).items():
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{key} is {value:g}. Make it a number above 0.")
+        if not 0 <= self.web.port < 2**16:
+            raise InputError(f"The port is {self.web.port}. Choose one from 1024 to 65535.")
+        above, below = self.alert.above, self.alert.clear_below
+        if below is not None and (above is None or below > above):
+            raise InputError("alert.clear_below needs an alert.above that is at least as high.")
+
+
+def read_settings(path: Path) -> CameraSettings:
+    """Paths in the file are relative to its folder."""
+    if not path.is_file() or path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path} is not a settings file of under 1 MB. Check the path.")
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it.") from error
+    settings: CameraSettings = _convert(document, CameraSettings, "", path)
+    is_recording = ":" not in settings.source and (path.parent / settings.source).exists()
+    if is_recording and not settings.source.isdecimal():
+        settings.source = str(path.parent / settings.source)
+    return settings
+
+
+_DESCRIPTIONS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text in quotes",
+    Path: "a path in quotes",
+    datetime: "a time without quotes, such as 2027-01-02T08:00:00",
+    list: "a list of numbers, such as [10, 20, 30, 40]",
+}
+
+
+def _convert(value: Any, kind: Any, key: str, path: Path) -> Any:
+    if isinstance(kind, types.UnionType):
+        kind = get_args(kind)[0]
+    origin = get_origin(kind) or kind
+    if is_dataclass(kind) and isinstance(value, dict):
+        known = {item.name: item.type for item in fields(kind)}
+        for name in value.keys() - known.keys():
+            raise InputError(f"{path}: {_unknown_key(name, key, list(known))}")
+        return origin(
+            **{n: _convert(v, known[n], f"{key}.{n}".lstrip("."), path) for n, v in value.items()}
+        )
+    if origin is dict and isinstance(value, dict):
+        return {n: _convert(v, get_args(kind)[1], f"{key}.{n}", path) for n, v in value.items()}
+    if origin is list and isinstance(value, list):
+        return [_convert(item, float, f"each item of {key}", path) for item in value]
+    if kind is Path and isinstance(value, str):
+        return path.parent / Path(value).expanduser()
+    if type(value) is kind or (type(value) is int and (kind is float or key == "source")):
+        return value if kind is datetime else origin(value)
+    wanted = _DESCRIPTIONS.get(origin, f"a [{key}] section")
+    raise InputError(f"{path}: {key} should be {wanted}.")
+
+
+def _unknown_key(name: str, section: str, known: list[str]) -> str:
+    problem = f"there is no setting {name!r}" + (f" in [{section}]." if section else ".")
+    if section and name in {item.name for item in fields(CameraSettings)}:
+        return f"{problem} Move it above the first [section]."
+    close = difflib.get_close_matches(name.lower(), known, 1)
+    return (
+        f"{problem} Did you mean {close[0]!r}?"
+        if close
+        else f"{problem} Choose from {', '.join(known)}."
+    )

@@ -1,0 +1,102 @@
+"""Following objects from frame to frame."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from edge_smmr.arrays import Array, Size
+
+CONFIRMED = 3  # sightings, after which a track may be counted
+_PATIENCE = 1.5  # seconds that a hidden object is waited for
+# How far from its expected place an object may be, in its own sizes.
+_REACH, _REACH_PER_SECOND_HIDDEN, _REACH_WHEN_NEW = 0.75, 0.6, 2.0
+
+
+@dataclass(slots=True)
+class Track:
+    number: int
+    x: float
+    y: float
+    size: float
+    seen: float  # when it last was
+    dx: float = 0.0  # pixels a second
+    dy: float = 0.0
+    sightings: int = 1
+    votes: list[float] = field(default_factory=list)
+    sides: dict[str, Any] = field(default_factory=dict)  # the line counters' notes
+
+    def vote(self, probabilities: list[float], weight: float) -> int:
+        """Add one sighting's class probabilities, and give the leading class."""
+        before = self.votes or [0.0] * len(probabilities)
+        self.votes = [total + weight * p for total, p in zip(before, probabilities, strict=True)]
+        return self.votes.index(max(self.votes))
+
+
+class Tracker:
+    """Matches each sighting to the nearest expected place, at constant velocity."""
+
+    def __init__(self, frame_size: Size, agility: float) -> None:
+        """`agility`, from 0 to 1, is how much one sighting may change a settled velocity."""
+        self._width, self._height = frame_size
+        self._agility = agility
+        self._tracks: list[Track] = []
+        self._started = 0
+        self._last_time = 0.0
+
+    def update(self, time: float, sightings: list[tuple[float, float, float]]) -> list[Track]:
+        """The track of each (x, y, size), in order."""
+        expected = self._expect(time)
+        matched: dict[int, Track] = {}
+        if expected and sightings:
+            taken = set()
+            for row, column in _nearest_first(np.array(expected), np.array(sightings)):
+                if row not in taken and column not in matched:
+                    taken.add(row)
+                    matched[column] = self._tracks[row]
+        found = []
+        for column, (x, y, size) in enumerate(sightings):
+            if track := matched.get(column):
+                self._move(track, x, y, size, time)
+            else:
+                self._started += 1
+                track = Track(self._started, x, y, size, time)
+                self._tracks.append(track)
+            found.append(track)
+        self._last_time = time
+        return found
+
+    def _expect(self, time: float) -> list[tuple[float, float, float, float, float]]:
+        """Drop lost tracks, and give the others' x, y, size, reach and handicap."""
+        kept, expected = [], []
+        for track in self._tracks:
+            elapsed, hidden = time - track.seen, self._last_time - track.seen
+            x, y = track.x + track.dx * elapsed, track.y + track.dy * elapsed
+            is_new = track.sightings == 1
+            # One that has left the picture must not take over the next to come in there.
+            has_left = hidden > 0 and not (0 <= x <= self._width and 0 <= y <= self._height)
+            if has_left or elapsed > _PATIENCE or (is_new and hidden > 0.25):
+                continue
+            reach = _REACH_WHEN_NEW if is_new else _REACH + _REACH_PER_SECOND_HIDDEN * hidden
+            kept.append(track)
+            expected.append((x, y, track.size, reach, 0.5 * is_new + 0.3 * hidden))
+        self._tracks = kept
+        return expected
+
+    def _move(self, track: Track, x: float, y: float, size: float, time: float) -> None:
+        elapsed = max(time - track.seen, 1e-3)
+        gain = max(1 / track.sightings, self._agility * min(1, elapsed * 10))
+        track.dx += gain * ((x - track.x) / elapsed - track.dx)
+        track.dy += gain * ((y - track.y) / elapsed - track.dy)
+        track.x, track.y, track.size, track.seen = x, y, (track.size + size) / 2, time
+        track.sightings += 1
+
+
+def _nearest_first(expected: Array, sightings: Array) -> list[tuple[int, int]]:
+    """Every (track, sighting) within reach, best first."""
+    x, y, size, reach, handicap = expected.T[:, :, None]
+    seen_x, seen_y, seen_size = sightings.T
+    cost = np.hypot(x - seen_x, y - seen_y) / size + 0.5 * np.abs(np.log(size / seen_size))
+    rows, columns = (cost < reach).nonzero()
+    order = (cost + handicap)[rows, columns].argsort(kind="stable")
+    return list(zip(rows[order].tolist(), columns[order].tolist(), strict=True))

@@ -1,0 +1,44 @@
+"""`edge-smmr eval`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from edge_smmr.cli.options import Json, OnnxModel, Stretch
+from edge_smmr.console import log
+from edge_smmr.errors import InputError
+from edge_smmr.files import check_writable
+from edge_smmr.score_text import score_text
+
+
+def command(
+    model: OnnxModel,
+    data: Annotated[Path, Argument(help="A labelled folder that the model was not trained on.")],
+    as_json: Json = False,
+    report: Annotated[
+        Path | None, Option(help="Also write an HTML page. It holds some of the pictures.")
+    ] = None,
+    min_size: Annotated[
+        float, Option(min=0, help="Ignore boxes with a side under this many pixels.")
+    ] = 0,
+    stretch: Stretch = False,
+) -> None:
+    """Score a model on labelled footage."""
+    from edge_smmr.runtime import load
+    from edge_smmr.training.evaluation import evaluate
+
+    if report:
+        check_writable(report)
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(
+                f"--report is {report}, but the page is HTML. Give it a name that ends in .html."
+            )
+    evaluation = evaluate(load(model, stretch), data, min_size)
+    print(json.dumps(evaluation.scores) if as_json else score_text(evaluation.scores))
+    if report:
+        from edge_smmr.training.report import write_report
+
+        write_report(evaluation, report)
+        log.info("Saved %s", report)

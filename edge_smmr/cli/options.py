@@ -1,0 +1,44 @@
+"""Arguments and options that several commands share."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from edge_smmr.errors import InputError
+
+OnnxModel = Annotated[Path, Argument(metavar="MODEL", help="An exported .onnx file.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Stretch = Annotated[
+    bool, Option("--stretch", help="Accept frames of another aspect ratio than the model's.")
+]
+PickleOutput = Annotated[Path, Option("--output", "-o", help="Where to save the trained model.")]
+Roi = Annotated[
+    Path | None, Option(help="A picture that is white where objects count, and black elsewhere.")
+]
+Seed = Annotated[
+    int, Option(min=0, max=2**32 - 1, help="The same seed and data give the same model.")
+]
+Effort = Annotated[
+    float, Option(min=0.01, max=20, help="Train for this many times the usual number of steps.")
+]
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from 90s, 30m, 2h or 1h30m."""
+    parts = re.findall(r"(\d+(?:\.\d+)?)([smhd])", text.lower())
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in parts)
+    if "".join(map("".join, parts)) != text.lower() or not 0 < seconds < math.inf:
+        raise InputError(f"--duration {text!r} needs a number and a unit, such as 90s, 30m or 2h.")
+    return seconds
+
+
+def check_pickle_name(path: Path) -> None:
+    if path.suffix.lower() == ".onnx":
+        raise InputError(
+            f"-o names the trained model, such as {path.with_suffix('.pkl')}; `export` makes the .onnx."
+        )

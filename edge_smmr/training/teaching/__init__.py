@@ -1,0 +1,1 @@
+"""From unlabelled footage to a data folder that a large detector has labelled."""

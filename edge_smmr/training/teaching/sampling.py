@@ -1,0 +1,127 @@
+"""Taking candidate frames from a source, and choosing a varied set of them."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_smmr.arrays import Array, Image
+from edge_smmr.camera.sources import Source
+from edge_smmr.console import log, progress
+from edge_smmr.errors import InputError, RunError
+from edge_smmr.files import write_atomic
+from edge_smmr.media import IMAGE_SUFFIXES, encode_jpeg, list_files, read_image, shrink_to_fit
+
+CANDIDATES = 500
+_LONGEST_SIDE = 1280  # all that the teacher's tiles can use
+# Past this many pixels, decoding a whole video would take over half a minute, so we seek instead.
+_MOST_DECODED_PIXELS = 6000 * 1920 * 1080
+_SOUGHT = 200
+_THUMBNAIL = (160, 120)
+_LEAST_STILLNESS = 0.3
+
+
+def gather(source: Source, folder: Path, duration: float | None) -> list[Path]:
+    """Save evenly spread frames in `folder`, each named for its number. Resumes where it stopped."""
+    folder.mkdir(parents=True, exist_ok=True)
+    done = folder / "done"
+    if not done.exists():
+        have = len(list_files(folder, IMAGE_SUFFIXES))
+        frames, total = (
+            _live(source, duration or 0, have) if source.is_live else _recorded(source, duration)
+        )
+        for index, image in progress(frames, f"Sampling {source.name}", total):
+            write_atomic(
+                folder / f"{index:06}.jpg", encode_jpeg(shrink_to_fit(image, _LONGEST_SIDE), 95)
+            )
+        done.touch()
+    return list_files(folder, IMAGE_SUFFIXES)
+
+
+def _recorded(source: Source, duration: float | None) -> tuple[Iterator[tuple[int, Image]], int]:
+    if source.video is None:
+        chosen = _spread(len(source.images), CANDIDATES)
+        return ((index, read_image(source.images[index])) for index in chosen), len(chosen)
+    video = source.video
+    total = video.declared_frames if 0 < video.declared_frames < 10**8 else video.count_frames()
+    total = min(total, math.ceil(duration * video.fps)) if duration else total
+    if video.declared_frames * video.size[0] * video.size[1] > _MOST_DECODED_PIXELS:
+        chosen = _spread(total, _SOUGHT)
+        return video.seek_frames(chosen), len(chosen)
+    wanted = set(_spread(total, CANDIDATES))
+    return ((index, image) for index, _, image in video.frames(lambda n, _: n in wanted)), len(
+        wanted
+    )
+
+
+def _spread(total: int, most: int) -> list[int]:
+    return np.linspace(0, total - 1, min(total, most)).round().astype(int).tolist()
+
+
+def _live(source: Source, duration: float, have: int) -> tuple[Iterator[tuple[int, Image]], int]:
+    total = min(CANDIDATES, math.ceil(duration * 5))
+    left = duration * (total - have) / total
+
+    def frames() -> Iterator[tuple[int, Image]]:
+        log.info(
+            "Watching %s for %.1f minutes. Ctrl-C stops; the same command goes on.",
+            source.name,
+            left / 60,
+        )
+        end, index = time.monotonic() + left, have
+        with closing(source.frames(total / duration)) as stream:
+            for frame in stream:
+                if frame.image is not None:
+                    yield index, frame.image
+                    index += 1
+                if index >= total or time.monotonic() > end:
+                    break
+        if index < total / 4:
+            raise RunError(
+                f"{source.name} was offline for most of the time. Run the command again to go on."
+            )
+
+    return frames(), total - have
+
+
+def thumbnails(paths: list[Path]) -> Array:
+    """Grey, at one brightness, as float [n, h, w]."""
+    greys = (cv2.cvtColor(read_image(path), cv2.COLOR_BGR2GRAY) for path in paths)
+    small = np.array(
+        [cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA) for grey in greys], np.float32
+    )
+    return small / (small.mean(axis=(1, 2), keepdims=True) + 20)
+
+
+def has_picture(thumbs: Array) -> Array:
+    """bool [n]: False for black and blank frames, which would teach that nothing is normal."""
+    return thumbs.std(axis=(1, 2)) > 0.04
+
+
+def require_fixed_camera(thumbs: Array, name: str) -> None:
+    """A fixed camera's edges stay where they are, over a fifth of the footage at a time."""
+    edges = np.clip(np.stack(np.gradient(thumbs, axis=(1, 2)), axis=1), -0.04, 0.04).reshape(
+        len(thumbs), -1
+    )
+    edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1e-9
+    lag = max(1, len(thumbs) // 5)
+    if np.median((edges[lag:] * edges[:-lag]).sum(axis=1)) < _LEAST_STILLNESS:
+        raise InputError(
+            f"The camera in {name} moves, or the scene changes. A model learns one fixed view: "
+            "mount the camera, turn panning and stabilisation off, and record again."
+        )
+
+
+def choose_varied(thumbs: Array, count: int) -> list[int]:
+    """One frame from each of `count` stretches of time: the one least like those chosen so far."""
+    flat = thumbs[:, ::2, ::2].reshape(len(thumbs), -1)
+    distances = np.full(len(flat), np.inf)
+    chosen = []
+    for stretch in np.array_split(np.arange(len(flat)), min(count, len(flat))):
+        chosen.append(int(stretch[distances[stretch].argmax()]))
+        distances = np.minimum(distances, ((flat - flat[chosen[-1]]) ** 2).sum(axis=1))
+    return chosen
