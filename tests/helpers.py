@@ -1,15 +1,25 @@
 """Running the product and the real programs that the tests need."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+import urllib.error
+import urllib.request
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
+
+from edge_smmr.data import synthetic
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "edge_smmr"]
+# Models of the synthetic scenes, as the first release wrote them.
+STORED = ROOT / "tests/stored/v1"
+CROWD, VEHICLE, CROPS = (STORED / f"{name}.onnx" for name in ("crowd", "vehicle", "crops"))
 
 
 def cli(*arguments, expect=0, **options):
@@ -34,3 +44,44 @@ def program(name):
     """The path of a program, looked for on PATH and where .ci/run puts them."""
     places = os.pathsep.join([os.environ["PATH"], str(ROOT / ".tools/bin"), "/usr/sbin"])
     return shutil.which(name, path=places) or missing(name)
+
+
+def json_lines(*arguments, **options):
+    return [json.loads(line) for line in cli(*arguments, "--json", **options).stdout.splitlines()]
+
+
+def refused(*arguments, **options):
+    """The one message of a command that refuses its input."""
+    done = cli(*arguments, expect=2, **options)
+    assert not done.stdout
+    return done.stderr[done.stderr.index("Error") :]
+
+
+def write_images(folder, images):
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, image in enumerate(images):
+        cv2.imwrite(str(folder / f"{index}.png"), image)
+    return folder
+
+
+def frames_of(task, count, seed=7):
+    return [image for image, _ in synthetic.render(task, count, seed)]
+
+
+def shifted(image, right, down=0):
+    matrix = np.float32([[1, 0, right], [0, 1, down]])
+    return cv2.warpAffine(image, matrix, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def fetch(url, body=None, **headers):
+    """The status and body of a request to one of our own servers."""
+    request = urllib.request.Request(
+        url, body, {k.replace("_", "-"): v for k, v in headers.items()}
+    )
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            request, timeout=30
+        ) as reply:
+            return reply.status, reply.read()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read()

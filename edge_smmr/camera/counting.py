@@ -1,6 +1,7 @@
 """From a frame to its counts: in all, in each zone and across each line."""
 
 import math
+from itertools import compress
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from edge_smmr.runtime import Model, Vehicle
 from edge_smmr.runtime.metadata import UNKNOWN
 
 _LONGEST_STEP = 0.4  # seconds between frames, beyond which nothing can be followed
-_PERSON_SIZE = 2.2  # in units of a person's spread in the density map
+_PERSON_SIZE = 2.0  # in units of a person's spread in the density map
 _MOST_NEIGHBOURS = 2.5  # within a person's size, on average near a line
 _SETTLING = 2.0  # seconds over which the frame rate and the crowding are averaged
 
@@ -28,7 +29,8 @@ class Counter:
     """The part that every task shares. Subclasses fill in a result from a picture."""
 
     classes: list[str]
-    _agility: float
+    _agility: float  # of the tracker
+    _margin: float  # of the lines
 
     def __init__(self, model: Model, shapes: Shapes, overrides: Shapes) -> None:
         """`overrides` are shapes from flags: in pixels of the first frame, whatever `shapes` were drawn on."""
@@ -36,7 +38,9 @@ class Counter:
         self._drawn, self._overrides = shapes, overrides
         self.shapes = shapes.updated(overrides)
         self._size: Size | None = None
-        self._lines = [LineCounter(name, ends) for name, ends in self.shapes.lines.items()]
+        self._lines = [
+            LineCounter(name, ends, self._margin) for name, ends in self.shapes.lines.items()
+        ]
         self._last_time: float | None = None
         self._step = 0.0
 
@@ -85,7 +89,7 @@ class Counter:
 
 class CrowdCounter(Counter):
     classes = ["person"]  # noqa: RUF012
-    _agility = 0.2
+    _agility, _margin = 0.15, 0.3  # places read from a density map are rough
 
     def _fit(self, size: Size) -> None:
         super()._fit(size)
@@ -139,7 +143,7 @@ class CrowdCounter(Counter):
 
 
 class VehicleCounter(Counter):
-    _agility = 0.5
+    _agility, _margin = 0.5, 0.15
 
     def __init__(
         self, model: Model, shapes: Shapes, overrides: Shapes, classifier: Model | None
@@ -169,18 +173,9 @@ class VehicleCounter(Counter):
         sightings = [
             (x + w / 2, y + h / 2, math.sqrt(w * h) + 1) for x, y, w, h in (v.box for v in vehicles)
         ]
-        places = (
-            np.reshape(sightings, (-1, 3))[:, :2]
-            if self.shapes.zones or self.shapes.region is not None
-            else np.zeros((0, 2))
-        )
         if self.shapes.region is not None:
-            kept = np.flatnonzero(contains(self.shapes.region, places))
-            vehicles, sightings, places = (
-                [vehicles[i] for i in kept],
-                [sightings[i] for i in kept],
-                places[kept],
-            )
+            kept = _within(self.shapes.region, sightings)
+            vehicles, sightings = list(compress(vehicles, kept)), list(compress(sightings, kept))
         for line in self._lines:
             line.is_reliable = self._step <= 1.5 * _LONGEST_STEP
         for vehicle, track in zip(
@@ -194,7 +189,7 @@ class VehicleCounter(Counter):
                 line.observe(track, vehicle.label)
         result.count, result.vehicles = len(vehicles), vehicles
         result.zones = {
-            name: int(contains(zone, places).sum()) for name, zone in self.shapes.zones.items()
+            name: int(_within(zone, sightings).sum()) for name, zone in self.shapes.zones.items()
         }
 
     def _find(self, image: Image) -> tuple[str, list[Vehicle]]:
@@ -209,6 +204,10 @@ class VehicleCounter(Counter):
                 named = self._classifier.predict(crop(image, vehicle.box))
                 vehicle.probabilities, vehicle.score = named.probabilities or [], named.score or 0.0
         return status, vehicles
+
+
+def _within(zone: Array, sightings: list[tuple[float, float, float]]) -> Array:
+    return contains(zone, np.reshape(sightings, (-1, 3))[:, :2])
 
 
 def make_counter(

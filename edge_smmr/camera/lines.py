@@ -6,16 +6,15 @@ from typing import Any
 from edge_smmr.arrays import Array
 from edge_smmr.camera.tracks import CONFIRMED, Track
 
-# An object has crossed once it is this far over, so waiting on the line counts nothing.
-_MARGIN_OF_OBJECT = 0.2
 _EDGE_SLACK = 1e-6
 
 
 class LineCounter:
     """For a line drawn left to right, `in` is downward; drawn bottom to top, rightward."""
 
-    def __init__(self, name: str, ends: Array) -> None:
-        self.name = name
+    def __init__(self, name: str, ends: Array, margin: float = 0.15) -> None:
+        """An object has crossed once it is `margin` of its size over, so waiting counts nothing."""
+        self.name, self._margin = name, margin
         self.totals: dict[str, dict[str, int]] = {"in": {}, "out": {}}
         self.is_reliable = True
         self.place(ends)
@@ -38,7 +37,7 @@ class LineCounter:
         side, last_along, last_over, met = track.sides.get(self.name, (over > 0, along, over, None))
         if (over > 0) != (last_over > 0):
             met = last_along + (along - last_along) * last_over / (last_over - over)
-        is_clear = abs(over) > _MARGIN_OF_OBJECT * track.size and track.sightings >= CONFIRMED
+        is_clear = abs(over) > self._margin * track.size and track.sightings >= CONFIRMED
         if is_clear and (over > 0) != side:
             side = over > 0
             if self.is_reliable and -_EDGE_SLACK <= met <= 1 + _EDGE_SLACK:

@@ -5,8 +5,8 @@ import numpy as np
 from edge_smmr.arrays import Array
 from edge_smmr.density import unit_bumps
 
-_LEAST_PERSON = 0.4  # of one person's bump
-_ROUNDS = 4
+_LEAST_PERSON = 0.28  # of one person's bump
+_ROUNDS = 2
 MOST_PEOPLE = 100
 
 
@@ -28,7 +28,7 @@ class PeopleFinder:
         # Take away one person where the map is fullest, until too little is left anywhere.
         for _ in range(min(MOST_PEOPLE, round(density.sum() + 0.3))):
             row, column = divmod(int((fits / np.sqrt(self._norms)).argmax()), self._grid[1])
-            if fits[row, column] < _LEAST_PERSON * self._norms[row, column] * 0.7:
+            if fits[row, column] < _LEAST_PERSON * self._norms[row, column]:
                 break
             places.append((column + 0.5, row + 0.5))
             fits -= np.outer(self._cross_down[row], self._cross_across[column])

@@ -1,11 +1,11 @@
 """Following objects from frame to frame."""
 
+from bisect import bisect
 from dataclasses import dataclass, field
+from math import hypot, log
 from typing import Any
 
-import numpy as np
-
-from edge_smmr.arrays import Array, Size
+from edge_smmr.arrays import Size
 
 CONFIRMED = 3  # sightings, after which a track may be counted
 _PATIENCE = 1.5  # seconds that a hidden object is waited for
@@ -28,9 +28,10 @@ class Track:
 
     def vote(self, probabilities: list[float], weight: float) -> int:
         """Add one sighting's class probabilities, and give the leading class."""
-        before = self.votes or [0.0] * len(probabilities)
-        self.votes = [total + weight * p for total, p in zip(before, probabilities, strict=True)]
-        return self.votes.index(max(self.votes))
+        votes = self.votes = self.votes or [0.0] * len(probabilities)
+        for index, probability in enumerate(probabilities):
+            votes[index] += weight * probability
+        return votes.index(max(votes))
 
 
 class Tracker:
@@ -48,12 +49,11 @@ class Tracker:
         """The track of each (x, y, size), in order."""
         expected = self._expect(time)
         matched: dict[int, Track] = {}
-        if expected and sightings:
-            taken = set()
-            for row, column in _nearest_first(np.array(expected), np.array(sightings)):
-                if row not in taken and column not in matched:
-                    taken.add(row)
-                    matched[column] = self._tracks[row]
+        taken = set()
+        for _, row, column in _nearest_first(expected, sightings):
+            if row not in taken and column not in matched:
+                taken.add(row)
+                matched[column] = self._tracks[row]
         found = []
         for column, (x, y, size) in enumerate(sightings):
             if track := matched.get(column):
@@ -66,9 +66,10 @@ class Tracker:
         self._last_time = time
         return found
 
-    def _expect(self, time: float) -> list[tuple[float, float, float, float, float]]:
+    def _expect(self, time: float) -> list[tuple[float, ...]]:
         """Drop lost tracks, and give the others' x, y, size, reach and handicap."""
-        kept, expected = [], []
+        kept = []
+        expected: list[tuple[float, ...]] = []
         for track in self._tracks:
             elapsed, hidden = time - track.seen, self._last_time - track.seen
             x, y = track.x + track.dx * elapsed, track.y + track.dy * elapsed
@@ -92,11 +93,23 @@ class Tracker:
         track.sightings += 1
 
 
-def _nearest_first(expected: Array, sightings: Array) -> list[tuple[int, int]]:
-    """Every (track, sighting) within reach, best first."""
-    x, y, size, reach, handicap = expected.T[:, :, None]
-    seen_x, seen_y, seen_size = sightings.T
-    cost = np.hypot(x - seen_x, y - seen_y) / size + 0.5 * np.abs(np.log(size / seen_size))
-    rows, columns = (cost < reach).nonzero()
-    order = (cost + handicap)[rows, columns].argsort(kind="stable")
-    return list(zip(rows[order].tolist(), columns[order].tolist(), strict=True))
+def _nearest_first(
+    expected: list[tuple[float, ...]], sightings: list[tuple[float, float, float]]
+) -> list[tuple[float, int, int]]:
+    """Every (cost, track, sighting) within reach, best first.
+
+    For a few dozen objects, looking only at nearby rows beats NumPy's cost for each call.
+    """
+    by_height = sorted((y, x, size, column) for column, (x, y, size) in enumerate(sightings))
+    heights = [sighting[0] for sighting in by_height]
+    pairs = []
+    for row, (x, y, size, reach, handicap) in enumerate(expected):
+        far = reach * size
+        for seen_y, seen_x, seen_size, column in by_height[
+            bisect(heights, y - far) : bisect(heights, y + far)
+        ]:
+            if -far < seen_x - x < far:
+                cost = hypot(x - seen_x, y - seen_y) / size + 0.5 * abs(log(size / seen_size))
+                if cost < reach:
+                    pairs.append((cost + handicap, row, column))
+    return sorted(pairs)

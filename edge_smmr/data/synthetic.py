@@ -110,7 +110,7 @@ SCENES = {
 }
 
 
-def _draw(image: Image, actor: Actor) -> None:
+def draw_actor(image: Image, actor: Actor) -> None:
     x, y, width, height = actor.box
 
     def block(left: float, top: float, right: float, bottom: float, colour: Colour) -> None:
@@ -166,7 +166,7 @@ def render(task: str, frames: int, seed: int) -> Iterator[tuple[Image, list[Acto
         if frame >= 0:
             image = empty.copy()
             for actor in sorted(actors, key=lambda actor: actor.y):
-                _draw(image, actor)
+                draw_actor(image, actor)
             top = rng.integers(32)
             image = cv2.add(image, noise[top : top + HEIGHT])
             yield image, [a for a in actors if 0 <= a.x < WIDTH and 0 <= a.y < HEIGHT]

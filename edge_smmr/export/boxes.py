@@ -14,32 +14,36 @@ HEAT_OFFSET = -5.0  # so that the "empty" expert's 0 means no vehicle
 OVERLAP = 0.5
 
 
-def decode_boxes(maps: Var, parts: dict[str, Any]) -> dict[str, Var]:
-    """Boxes are x, y, width and height as shares of the frame. Unused places score 0."""
-    channels, rows, columns = shape_of(maps)
-    heat = take(maps, 1, 0, BOX)
+def best_peaks(heat: Var, region: Any, count: int) -> tuple[Var, Var]:
+    """The scores [N, count] of the heat's highest local maxima, and their places, row by row."""
     is_peak = op.equal(heat, op.max_pool(heat, kernel_shape=[3, 3], pads=[1] * 4)[0])
-    offsets = np.where(parts["region"], HEAT_OFFSET, -1e4)
+    offsets = np.where(region, HEAT_OFFSET, -1e4)
     peaks = op.flatten(op.where(is_peak, op.add(heat, floats(offsets)), floats(-1e4)))
-    logits, places = op.top_k(peaks, ints(parts["most_boxes"]))
+    logits, places = op.top_k(peaks, ints(count))
+    return op.sigmoid(logits), places
 
-    spread = op.expand(op.unsqueeze(places, ints(1)), ints(1, channels, 1))
-    chosen = op.gather_elements(
-        op.reshape(maps, ints(-1, channels, rows * columns)), spread, axis=2
+
+def decode_boxes(described: Var, scores: Var, places: Var, grid: tuple[int, int]) -> dict[str, Var]:
+    """`described` [N, channels, M] is the maps at the peaks, without the heat.
+
+    Boxes are x, y, width and height as shares of the frame. Suppressed ones score 0.
+    """
+    rows, columns = grid
+    middles = np.indices(grid)[::-1].reshape(2, -1) + 0.5
+    origins = op.transpose(op.gather(floats(np.tile(middles, (2, 1)).T), places), perm=[0, 2, 1])
+    # From (dx, dy, width, height) to the two corners, as one product.
+    to_corners = np.kron([[1, -0.5], [1, 0.5]], np.eye(2))
+    geometry = op.concat([take(described, 1, 0, 2), op.exp(take(described, 1, 2, 4))], axis=1)
+    corners = op.add(op.matmul(floats(to_corners), geometry), origins)
+    corners = op.clip(
+        op.mul(corners, floats([[1 / columns], [1 / rows]] * 2)), floats(0), floats(1)
     )
-    grid = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1).reshape(-1, 2) + 0.5
-    cells = op.transpose(op.gather(floats(grid), places), perm=[0, 2, 1])
-    centre = op.add(cells, take(chosen, 1, BOX, BOX + 2))
-    half = op.mul(op.exp(take(chosen, 1, BOX + 2, CLASSES)), floats(0.5))
-    low, high = (
-        op.clip(op.mul(corner, floats([[1 / columns], [1 / rows]])), floats(0), floats(1))
-        for corner in (op.sub(centre, half), op.add(centre, half))
-    )
+    low, high = take(corners, 1, 0, 2), take(corners, 1, 2, 4)
     size = op.sub(high, low)
-    classes = op.transpose(take(chosen, 1, CLASSES, channels), perm=[0, 2, 1])
+    classes = op.transpose(take(described, 1, 4, shape_of(described)[0]), perm=[0, 2, 1])
     return {
         "boxes": op.transpose(op.concat([low, size], axis=1), perm=[0, 2, 1]),
-        "scores": op.where(_overlapped(low, high, size), floats(0), op.sigmoid(logits)),
+        "scores": op.where(_overlapped(low, high, size), floats(0), scores),
         "probabilities": op.softmax(classes, axis=2),
     }
 

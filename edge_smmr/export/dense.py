@@ -1,12 +1,13 @@
 """The dense mixture as a graph: the plain data of `DenseMixture.fold`, from pixels to answers."""
 
+import math
 from typing import Any
 
 import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
-from edge_smmr.export.boxes import decode_boxes
+from edge_smmr.export.boxes import best_peaks, decode_boxes
 from edge_smmr.export.graph import degrees, floats, ints, linear, shape_of, take, tile_bank
 from edge_smmr.export.mixture import fold_rbf_gates, linear_experts, mix
 from edge_smmr.export.status import glance, per_frame, status
@@ -31,40 +32,77 @@ def _banks(x: Var, layers: list[Parts]) -> Var:
     return x
 
 
-def _frame_maps(image: Var, parts: Parts, scale: float = 1.0) -> tuple[Var, dict[str, Var]]:
-    """The mixed answers [N, outputs, rows, columns], and the `status` and `gates` outputs."""
+def _frame_features(image: Var, parts: Parts) -> tuple[Var, Var, Var]:
+    """The last bank's output [N, C, h, w], the gates' logits [N, K, h, w], and `status`."""
     network = parts["network"]
     first, second, *rest = network["layers"]
     tiles = tile_bank(image, first["filters"])
     seen = glance(tiles)
     x = op.mul(_convolve(tiles, second, None), per_frame(seen.gain))
     x = _banks(op.relu(op.add(x, floats(second["bias"].transpose(2, 0, 1)[None]))), rest)
+    gates = fold_rbf_gates(network["centres"], network["width"], network["log_priors"])
+    return x, _in_every_cell(x, *gates), status(seen, parts["scene"])
 
-    def in_every_cell(weights: Any, biases: Any) -> Var:
-        kernels = weights.reshape(len(weights), -1).T[..., None, None]
-        return op.conv(x, floats(kernels), floats(biases.ravel()))
 
-    logits = in_every_cell(
-        *fold_rbf_gates(network["centres"], network["width"], network["log_priors"])
+def _in_every_cell(x: Var, weights: Any, biases: Any) -> Var:
+    """weights [C, ...] and biases [...] give [N, ..., h, w]."""
+    kernels = weights.reshape(len(weights), -1).T[..., None, None]
+    answers = op.conv(x, floats(kernels), floats(biases.ravel()))
+    return (
+        answers
+        if biases.ndim == 1
+        else op.reshape(answers, ints(-1, *biases.shape, *shape_of(x)[1:]))
     )
-    answers = in_every_cell(network["expert_weights"] * scale, network["expert_biases"] * scale)
-    answers = op.reshape(answers, ints(-1, *network["expert_biases"].shape, *shape_of(x)[1:]))
-    mixed, gates = mix(logits, answers)
-    maps = op.depth_to_space(mixed, blocksize=network["split"])
-    return maps, {"status": status(seen, parts["scene"]), "gates": gates}
+
+
+def _mixed_map(x: Var, logits: Var, weights: Any, biases: Any, split: int) -> tuple[Var, Var]:
+    """One value for each of a cell's split x split places, as [N, 1, rows, columns]; the gates."""
+    mixed, gates = mix(logits, _in_every_cell(x, weights, biases))
+    return op.depth_to_space(mixed, blocksize=split), gates
 
 
 def density_outputs(image: Var, parts: Parts) -> dict[str, Var]:
-    maps, shared = _frame_maps(image, parts, parts["scale"])
-    density = op.relu(op.reshape(maps, ints(-1, *shape_of(maps)[1:])))
+    network = parts["network"]
+    x, logits, seen = _frame_features(image, parts)
+    weights, biases = (network[f"expert_{name}"] * parts["scale"] for name in ("weights", "biases"))
+    mixed, gates = _mixed_map(x, logits, weights, biases, network["split"])
+    density = op.relu(op.reshape(mixed, ints(-1, *shape_of(mixed)[1:])))
     if not parts["region"].all():
         density = op.mul(density, floats(parts["region"]))
-    return {"count": op.reduce_sum(density, ints(1, 2), keepdims=0), "density": density, **shared}
+    count = op.reduce_sum(density, ints(1, 2), keepdims=0)
+    return {"count": count, "density": density, "status": seen, "gates": gates}
 
 
 def box_outputs(image: Var, parts: Parts) -> dict[str, Var]:
-    maps, shared = _frame_maps(image, parts)
-    return {**decode_boxes(maps, parts), **shared}
+    """The heat is mixed everywhere, but boxes and classes only at its best peaks."""
+    network, split = parts["network"], parts["network"]["split"]
+    x, logits, seen = _frame_features(image, parts)
+    # By expert, place in the cell and output; the heat is output 0.
+    biases = network["expert_biases"].reshape(len(network["expert_biases"]), split**2, -1)
+    weights = network["expert_weights"].reshape(-1, *biases.shape)
+    heat, gates = _mixed_map(x, logits, weights[..., 0], biases[..., 0], split)
+    scores, places = best_peaks(heat, parts["region"], parts["most_boxes"])
+
+    _, height, width = shape_of(x)
+    row, column = np.indices(parts["region"].shape).reshape(2, -1)
+    cell = row // split * width + column // split
+    place_in_cell = row % split * split + column % split
+    answers = _in_every_cell(x, weights[..., 1:].swapaxes(2, 3), biases[..., 1:].swapaxes(1, 2))
+    chosen = _gather(answers, 2, place_in_cell * height * width + cell, places)
+    described, _ = mix(_gather(logits, 1, cell, places), chosen)
+    outputs = decode_boxes(described, scores, places, parts["region"].shape)
+    return {**outputs, "status": seen, "gates": gates}
+
+
+def _gather(maps: Var, kept_axes: int, positions: Any, places: Var) -> Var:
+    """[N, kept..., M]: the values at `positions[places]` of the other axes, flattened."""
+    shape = shape_of(maps)
+    kept, rest = shape[:kept_axes], math.prod(shape[kept_axes:])
+    wanted = op.reshape(
+        op.gather(ints(*positions), places), ints(-1, *[1] * kept_axes, *shape_of(places))
+    )
+    flat = op.reshape(maps, ints(-1, *kept, rest))
+    return op.gather_elements(flat, op.expand(wanted, ints(1, *kept, 1)), axis=-1)
 
 
 def _crop_experts(image: Var, network: Parts) -> tuple[Var, Var]:

@@ -9,7 +9,7 @@ from spox import Tensor, Var, argument, build
 
 from edge_smmr.arrays import Array, Size
 
-IR_VERSION = 8  # old enough for every runtime that we support
+OPSET, IR_VERSION = 17, 8  # old enough for every runtime that we support
 LUMINANCE = (0.114, 0.587, 0.299)  # of blue, green and red
 
 
@@ -29,6 +29,8 @@ def image_input(size: Size) -> Var:
 def build_model(inputs: dict[str, Var], outputs: dict[str, Var]) -> onnx.ModelProto:
     model = build(inputs, outputs)
     model.ir_version = IR_VERSION
+    for opset in model.opset_import:  # spox stamps the oldest that its operators allow
+        opset.version = opset.version if opset.domain else OPSET
     model.producer_name = "edge-smmr"
     return model
 

@@ -6,17 +6,24 @@ import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
-from edge_smmr.export.graph import floats, ints, linear
+from edge_smmr.export.graph import floats, ints, linear, shape_of, take
 
 
 def mix(gate_logits: Var, expert_answers: Var) -> tuple[Var, Var]:
     """Eq. 15 and 16 of the SMMR paper: the experts' answers, weighted by the gates' softmax.
 
     gate_logits [N, K, ...] and expert_answers [N, K, outputs, ...] give the mixed answer
-    [N, outputs, ...] and the weights [N, K, ...].
+    [N, outputs, ...] and the weights [N, K, ...]. With answers for one expert fewer, the first
+    is the "empty" one, which says 0.
     """
-    gates = op.softmax(gate_logits, axis=1)
-    weighted = op.mul(op.unsqueeze(gates, ints(2)), expert_answers)
+    experts, *grid = shape_of(gate_logits)
+    if grid:  # onnxruntime's Softmax would transpose, and then go cell by cell
+        powers = op.exp(op.sub(gate_logits, op.reduce_max(gate_logits, axes=[1])))
+        gates = op.div(powers, op.reduce_sum(powers, ints(1)))
+    else:
+        gates = op.softmax(gate_logits, axis=1)
+    speaking = gates if shape_of(expert_answers)[0] == experts else take(gates, 1, 1, experts)
+    weighted = op.mul(op.unsqueeze(speaking, ints(2)), expert_answers)
     return op.reduce_sum(weighted, ints(1), keepdims=0), gates
 
 

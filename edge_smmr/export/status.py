@@ -26,7 +26,7 @@ class Glance(NamedTuple):
 
 
 def glance(tiles: Var) -> Glance:
-    """From the first bank's output, [N, channels, H / 4, W / 4]."""
+    """From the first bank's output, [N, channels, tiles down, tiles across]."""
     channels, height, width = shape_of(tiles)
     thumbnail = op.average_pool(tiles, kernel_shape=[2, 2], strides=[2, 2])
     means = op.flatten(op.global_average_pool(thumbnail))

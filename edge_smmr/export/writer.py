@@ -46,7 +46,7 @@ def write_onnx(trained: Trained, path: Path) -> None:
 
 
 def _tidy(graph: onnx.GraphProto) -> None:
-    """Make constants initialisers and drop spox's closing Identity nodes, each a copy at run time."""
+    """Make constants initialisers, and drop spox's closing Identity nodes: each is a copy."""
     outputs = {output.name for output in graph.output}
     closing = [n for n in graph.node if n.op_type == "Identity" and n.output[0] in outputs]
     uses = Counter(node.input[0] for node in closing)
@@ -60,6 +60,8 @@ def _tidy(graph: onnx.GraphProto) -> None:
             continue
         node.input[:] = [renamed.get(name, name) for name in node.input]
         node.output[:] = [renamed.get(name, name) for name in node.output]
+        if node.op_type == "MaxPool":
+            del node.output[1:]  # spox asks for its indices too, which takes a slow path
         if node.op_type == "Constant" and node.attribute[0].name == "value":
             value = onnx.numpy_helper.to_array(node.attribute[0].t)
             graph.initializer.append(onnx.numpy_helper.from_array(value, node.output[0]))

@@ -81,12 +81,12 @@ class DenseMixture:
             banks.append({"filters": filters, "bias": np.zeros(layer.channels)})
             inputs = layer.channels
         answers = architecture.outputs * max(1, architecture.split) ** 2
-        speaking = architecture.experts - bool(architecture.split)
+        speaking = architecture.experts - architecture.has_empty_expert
         params = {
             "banks": banks,
             "centres": rng.normal(0, 0.1, (architecture.experts, inputs)),
             "log_width": np.zeros(()),
-            "log_priors": np.eye(architecture.experts)[0] * 2 * bool(architecture.split),
+            "log_priors": np.eye(architecture.experts)[0] * 2 * architecture.has_empty_expert,
             "expert_weights": rng.normal(0, 0.02, (inputs, speaking, answers)),
             "expert_biases": np.full((speaking, answers), 0.5),
         }
@@ -104,7 +104,7 @@ class DenseMixture:
         # |x|² is left out: all gates share one width, so the softmax cancels it.
         logits = params["log_priors"] - distances / (2 * jnp.exp(2 * params["log_width"]))
         answers = jnp.tensordot(x, params["expert_weights"], 1) + params["expert_biases"]
-        if self.architecture.split:
+        if self.architecture.has_empty_expert:
             answers = jnp.pad(answers, [(0, 0)] * 3 + [(1, 0), (0, 0)])
         return logits, answers
 
@@ -136,15 +136,14 @@ class DenseMixture:
                 {**asdict(layer), "padding": layer.padding, "filters": filters, "bias": bias}
             )
             inputs = layer.channels
-        empty = (int(self.architecture.split > 0), 0)
         return {
             "layers": layers,
             "split": self.architecture.split,
             "centres": np.array(params["centres"]),
             "width": float(np.exp(params["log_width"])),
             "log_priors": np.array(params["log_priors"]),
-            "expert_weights": np.pad(params["expert_weights"], [(0, 0), empty, (0, 0)]),
-            "expert_biases": np.pad(params["expert_biases"], [empty, (0, 0)]),
+            "expert_weights": np.array(params["expert_weights"]),
+            "expert_biases": np.array(params["expert_biases"]),
         }
 
     def _features(self, params: Params, x: Any, background: Any) -> Any:
@@ -164,7 +163,9 @@ class DenseMixture:
         learned = self.whitener @ params["banks"][0]["filters"]
         if not self.architecture.split:
             return learned
-        return jnp.hstack([fixed_filters().reshape(-1, FIXED), learned])
+        return jnp.hstack(
+            [fixed_filters(self.architecture.layers[0].kernel).reshape(-1, FIXED), learned]
+        )
 
     def _second_filters(self, filters: Any) -> Any:
         first = self.architecture.layers[0]

@@ -69,6 +69,18 @@ def improve_units(design: Array, targets: Array, start: Array, alpha: float) -> 
     return found.x.reshape(start.shape)
 
 
+def _smooth_basis(centres: Array | None, gamma: float, columns: int) -> Array:
+    """A basis for the gates' inputs in which the L2 penalty is the kernel's own norm.
+
+    RBF responses are nearly collinear; without this the solver would crawl.
+    """
+    basis = np.eye(columns)
+    if centres is not None:
+        values, vectors = np.linalg.eigh(rbf_kernel(centres, gamma=gamma))
+        basis[:-1, :-1] = vectors / np.sqrt(np.maximum(values, 1e-3))
+    return basis
+
+
 def _with_ones(X: Array) -> Array:
     return np.hstack([X, np.ones((len(X), 1))])
 
@@ -139,14 +151,17 @@ class HME(ClassifierMixin, BaseEstimator):
 
         self.paths_ = tree_paths(self.depth)
         design, gate_design = _with_ones(X), self._gate_design(X)
+        basis = _smooth_basis(self.centres_, self.gamma_, gate_design.shape[1])
+        smooth_design = gate_design @ basis
         one_hot = np.eye(len(self.classes_))[labels].T
-        self.gates_ = np.zeros((2**self.depth - 1, 2, gate_design.shape[1]))
+        gates = np.zeros((2**self.depth - 1, 2, gate_design.shape[1]))
         self.experts_ = np.zeros((2**self.depth, len(self.classes_), design.shape[1]))
 
         def maximise(responsibilities: Array) -> Array:
             weights = responsibilities.T * sample_weights
             branches = (self.paths_ @ weights).reshape(-1, 2, len(X))
-            self.gates_ = improve_units(gate_design, branches, self.gates_, self.gate_alpha)
+            gates[:] = improve_units(smooth_design, branches, gates, self.gate_alpha)
+            self.gates_ = gates @ basis.T
             self.experts_ = improve_units(
                 design, weights[:, None] * one_hot, self.experts_, self.alpha
             )

@@ -65,7 +65,8 @@ class MFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     n_pairs : k₂, the shortest pairs out of each class that should move apart.
     n_bins : a numeric target with more values than this is cut into this many classes.
     circular : the target is an angle, in degrees or as (sin, cos) columns.
-    pca_components : dimensions of the PCA that comes first; None is twice `n_components`.
+    pca_components : dimensions of the PCA that comes first; None is twice `n_components`,
+        up to a third of the samples.
     shrinkage : added to the within-class scatter, as a share of its mean eigenvalue.
     """
 
@@ -95,7 +96,9 @@ class MFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         groups = [np.flatnonzero(classes == name) for name in np.unique(classes)]
         if len(groups) < 2:
             raise ValueError("MFA needs at least two classes, but y has 1 class.")
-        pca = PCA(min(self.pca_components or 2 * self.n_components, *X.shape), random_state=0)
+        # With nearly as many dimensions as samples, any labels could be separated.
+        dimensions = self.pca_components or min(2 * self.n_components, max(2, len(X) // 3))
+        pca = PCA(min(dimensions, len(X) - 1, X.shape[1]), random_state=0)
         reduced = pca.fit_transform(X)
         within = graph_scatter(
             reduced, [intrinsic_pairs(reduced, g, self.n_neighbors) for g in groups]

@@ -10,7 +10,7 @@ import numpy as np
 from edge_smmr.arrays import Array, Size
 
 # The camera may sway this share of the picture's width; beyond it, `status` says scene_changed.
-_SWAY = 0.014
+_SWAY = 0.02
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Training batches for the vehicle frame model: varied frames, and what each place should say."""
 
+import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array
@@ -10,6 +11,7 @@ from edge_smmr.training.frame_model import Draw
 
 BATCH = 8
 ZOOM = 0.15
+_RECOLOURING = 0.6  # the share of batches with their channels shuffled
 _HEAT_SPREAD = 0.12  # of a box's side
 
 
@@ -30,12 +32,13 @@ class BoxBatches:
         view = View.random(self.footage.size, self.rng, ZOOM)
         examples = [self._example(self.draw(), view.swayed(self.rng)) for _ in range(BATCH)]
         images, *maps = map(np.stack, zip(*examples, strict=True))
-        return (
-            images,
-            view.picture(self.footage.background),
-            random_light(self.rng, BATCH, 1.5),
-            *maps,
-        )
+        background = view.picture(self.footage.background)
+        # A few hundred frames show few buses; their colour must not be what marks them.
+        if self.rng.random() < _RECOLOURING:
+            order = np.eye(3)[self.rng.permutation(3)]
+            images = np.stack([cv2.transform(image, order) for image in images])
+            background = cv2.transform(background, order)
+        return images, background, random_light(self.rng, BATCH, 1.5), *maps
 
     def _example(self, index: int, view: View) -> tuple[Array, ...]:
         """The picture; the mask of places that count; and for each place its heat, its nearest

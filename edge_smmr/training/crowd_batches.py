@@ -13,13 +13,13 @@ from edge_smmr.training.footage import Footage, inside
 from edge_smmr.training.frame_model import Draw
 from edge_smmr.training.holdout import is_trusted
 
-SPREAD = 1.1  # cells
+SPREAD = 1.3  # cells
 BATCH = 8
-_PASTE_SHARE = 0.3
+_PASTE_SHARE = 0.25
 _FOREGROUND = 14  # grey levels from the background
 _GUESSED_POINTS = 150
 # The loss's weights on errors in cells, in blocks of 4x4 and of 8x8 cells, and in the frame.
-_LOCATED = (10.0, 1.0, 0.0, 0.0)
+_LOCATED = (10.0, 1.0, 0.05, 0.02)
 _COUNTED = (1.0, 0.1, 0.0, 0.3)
 # A person may mark heads where the teacher marks middles, so only coarse places are compared.
 _CHECKED = (0.0, 0.0, 0.5, 0.03)

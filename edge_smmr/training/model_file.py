@@ -52,6 +52,7 @@ _ADMITTED = {
     "sklearn.feature_selection._variance_threshold": {"VarianceThreshold"},
     "sklearn.feature_selection._univariate_selection": {"SelectKBest", "f_classif", "f_regression"},
     "sklearn.model_selection._search": {"GridSearchCV"},
+    "sklearn.model_selection._split": {"KFold", "StratifiedKFold", "GroupKFold", "TimeSeriesSplit"},
     "sklearn.metrics._scorer": {"_PassthroughScorer"},
 }
 

@@ -13,24 +13,25 @@ from edge_smmr.models.layers import FIXED, fixed_filters
 from edge_smmr.runtime.metadata import STATUSES
 from edge_smmr.runtime.session import open_session
 
-_SHIFTS = ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))  # in cells of 8 input pixels
+_SHIFTS = ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))  # in cells of two tiles
 _MOST_LOOKS = 4
-_LEAST_AGREEMENT = 0.25  # a dense crowd still leaves this much of the scene's edges
+_LEAST_AGREEMENT = 0.33  # a dense crowd still leaves this much of the scene's edges
 _MOVED = 1.1  # a shifted scene fits this much better than the scene in its place
-_FLAT_SHARE = 0.25  # of the scene's textured blocks
+_FLAT_SHARE = 0.18  # of the scene's textured blocks
 
 
-def look_at(images: Array) -> dict[str, Array]:
+def look_at(images: Array, side: int) -> dict[str, Array]:
     """Each field of `Glance`, for every image."""
     image = image_input(size_of(images[0]))
-    graph = build_model({"image": image}, glance(tile_bank(image, fixed_filters()))._asdict())
+    graph = build_model({"image": image}, glance(tile_bank(image, fixed_filters(side)))._asdict())
     session = open_session(graph.SerializeToString())
     runs = [session.run(Glance._fields, {"image": image[None]}) for image in images]
     return dict(zip(Glance._fields, map(np.concatenate, zip(*runs, strict=True)), strict=True))
 
 
-def fit_scene(images: Array) -> dict[str, Any]:
-    seen = look_at(images[:: max(1, len(images) // 500)])
+def fit_scene(images: Array, side: int = 4) -> dict[str, Any]:
+    """`side` is that of the first bank's tiles."""
+    seen = look_at(images[:: max(1, len(images) // 500)], side)
     gradients = seen["edges"][:, :2]
     references = _references(gradients)
     agreement = (gradients.reshape(len(gradients), -1) @ references[:, 0]).max(axis=1)
@@ -46,7 +47,7 @@ def fit_scene(images: Array) -> dict[str, Any]:
         ("scene_changed", {0: 1}, -min(_LEAST_AGREEMENT, 0.6 * _least(agreement))),
         *(("scene_changed", {0: _MOVED, shift: -1}, 0.02) for shift in range(1, len(_SHIFTS))),
         ("obstructed", dict.fromkeys(blocks, -1), max(_FLAT_SHARE * len(blocks), 0.5)),
-        ("obstructed", {contrast: 1}, -0.4 * _least(relative[:, 3])),  # out of focus, or smeared
+        ("obstructed", {contrast: 1}, -0.6 * _least(relative[:, 3])),  # out of focus, or smeared
         ("too_dark", {gain: -1}, -3 * _least(-seen["gain"])),
     ]
     if np.percentile(colour, 99) > 0.02:  # a model of grey footage ignores colour
@@ -103,4 +104,4 @@ def _flatness(energy: Array) -> tuple[Array, Array, Array]:
     # 0 at half the block's least texture in training, and 1 at a quarter of it.
     weights[:2, :, :blocks] = np.diag(-4 / np.maximum(usual, 0.01))
     weights[2:, :, blocks] = 1 / (2 * blocks)
-    return weights.reshape(4 * blocks, -1), np.append(np.full(blocks, 2.0), 0), usual > 0.15
+    return weights.reshape(4 * blocks, -1), np.append(np.full(blocks, 2.0), 0), usual > 0.08

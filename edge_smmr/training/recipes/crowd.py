@@ -29,7 +29,7 @@ ARCHITECTURE = Architecture(
     outputs=1,
     split=2,
 )
-PIXELS = 256 * 192
+PIXELS = 224 * 176
 STEPS = 8000
 _UNIT = 0.1  # people in a cell for an expert's answer of 1
 
@@ -81,7 +81,7 @@ def train(
         "network": network.fold(params, footage.background),
         "scale": scale,
         "region": batches.region,
-        "scene": fit_scene(footage.images),
+        "scene": fit_scene(footage.images, architecture.layers[0].kernel),
     }
     info = frame_info(
         "crowd", "default", footage, spread=float(SPREAD * is_located), validation=validation

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from sklearn.decomposition import PCA
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 
 from edge_smmr.arrays import Array
 from edge_smmr.console import log, progress
@@ -24,13 +24,14 @@ from edge_smmr.training.holdout import class_weights
 from edge_smmr.training.scores import class_scores
 from edge_smmr.training.trained import Settings, Trained
 
-SIDE = 64
-LAYERS = (Layer(4, 4, 32), Layer(3, 1, 32), Layer(3, 2, 48), Layer(3, 1, 48), Layer(3, 2, 96))
-STEPS = 8000
-EXTRA = {}
-MIRROR = True
+SIDE = 96
+LAYERS = (
+    *(Layer(4, 4, 16), Layer(3, 2, 48), Layer(3, 1, 48)),
+    *(Layer(3, 2, 64), Layer(3, 1, 64), Layer(3, 2, 96)),
+)
+STEPS = 12000
 _SMOOTHING = 0.05
-_PAPER_EXAMPLES = 20_000  # the crops, and jostled copies up to this many
+_PAPER_EXAMPLES = 40_000  # the crops, and jostled copies up to this many
 
 
 def train(dataset: Dataset, settings: Settings) -> Trained:
@@ -38,57 +39,50 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     classes, labels = _number_classes(crops)
     architecture = Architecture(LAYERS, experts=4, outputs=len(classes), split=0)
     loss = partial(_loss, jnp.asarray(class_weights(np.bincount(labels).tolist())))
-    recipe = CropRecipe(architecture, STEPS, loss, _probabilities, **EXTRA)
-    fitted = fit_crops(recipe, crops, labels, labels if MIRROR else None, settings)
+    recipe = CropRecipe(
+        architecture, STEPS, loss, _probabilities, jostling=0.7, lighting=2.5, recolouring=0.6
+    )
+    # A fixed camera sees vehicles from the same few sides, so mirror images only distract.
+    fitted = fit_crops(recipe, crops, labels, None, settings)
     info = _info("default", crops, classes, labels, fitted.held_answers)
     expected = {"probabilities": fitted.probe_answers}
     return Trained(info, "dense_classes", {"network": fitted.network}, fitted.probes, expected)
 
 
-def paper_classifier(samples: int, seed: int, weights: dict[int, float] | None = None) -> Pipeline:
-    """PCA to 64 dimensions, then 8 experts."""
-    experts = HME(
-        3,
-        gate="rbf",
-        n_centres=256,
-        gate_alpha=0.1,
-        alpha=3.0,
-        class_weight=weights,
-        random_state=seed,
-    )
-    return make_pipeline(PCA(min(64, samples - 1), random_state=seed), experts)
+def paper_experts(seed: int, weights: dict[int, float] | None = None) -> HME:
+    """8 experts. Soft gates let neighbouring experts share their samples."""
+    return HME(3, alpha=10.0, gate_alpha=300.0, class_weight=weights, random_state=seed)
 
 
 def train_paper(dataset: Dataset, settings: Settings) -> Trained:
     moments = SecondMoments()
-    crops = load_crops(dataset, moments.size, settings, _PAPER_EXAMPLES)
+    crops = load_crops(dataset, moments.size, settings, _PAPER_EXAMPLES // 4)
     classes, labels = _number_classes(crops)
     rng = np.random.default_rng(settings.seed)
-    copies = int(np.clip(settings.effort * _PAPER_EXAMPLES // len(labels), 1, 5))
-    pictures = (
-        jostle(image, rng, mirror=False, strength=0.5) if copy else image
-        for copy in range(copies)
-        for image in crops.images
+    features = moments.transform(crops.images)
+    pca = PCA(min(64, (~crops.held).sum() - 1), random_state=settings.seed).fit(
+        features[~crops.held]
     )
-    features = moments.transform(progress(pictures, "Second moments", copies * len(labels)))
-    every_label, seen = np.tile(labels, copies), np.tile(~crops.held, copies)
+    copies = int(np.clip(settings.effort * _PAPER_EXAMPLES // len(labels), 1, 10))
+    rows = [pca.transform(features)]
+    for _ in progress(range(copies - 1), "Second moments", copies - 1):
+        rows.append(
+            pca.transform(moments.transform(jostle(x, rng, False, 0.5) for x in crops.images))
+        )
+    X, y, seen = np.vstack(rows), np.tile(labels, copies), np.tile(~crops.held, copies)
     weights = dict(enumerate(class_weights(np.bincount(labels).tolist()).tolist()))
 
     log.info("Fitting the experts without the held-out crops, then with them")
-    trial = paper_classifier(seen.sum(), settings.seed, weights).fit(
-        features[seen], every_label[seen]
+    trial = paper_experts(settings.seed, {n: weights[n] for n in set(y[seen])}).fit(
+        X[seen], y[seen]
     )
     held_answers = np.zeros((crops.held.sum(), len(classes)))
-    held_answers[:, trial.classes_] = trial.predict_proba(features[: len(labels)][crops.held])
-    classifier = paper_classifier(len(features), settings.seed, weights).fit(features, every_label)
+    held_answers[:, trial.classes_] = trial.predict_proba(rows[0][crops.held])
+    model = make_pipeline(moments, pca, paper_experts(settings.seed, weights).fit(X, y))
     probes = probe_crops(moments.size)
-    return Trained(
-        _info("paper", crops, classes, labels, held_answers),
-        "pipeline_classes",
-        {"steps": [moments.to_step(), *to_steps(classifier)]},
-        probes,
-        {"probabilities": classifier.predict_proba(moments.transform(probes))},
-    )
+    info = _info("paper", crops, classes, labels, held_answers)
+    expected = {"probabilities": model.predict_proba(probes)}
+    return Trained(info, "pipeline_classes", {"steps": to_steps(model)}, probes, expected)
 
 
 def _number_classes(crops: Crops) -> tuple[list[str], Array]:

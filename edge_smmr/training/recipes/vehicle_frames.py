@@ -31,10 +31,11 @@ from edge_smmr.training.trained import Settings, Trained
 
 LAYERS = (
     *(Layer(4, 4, 16), Layer(2, 2, 32), Layer(3, 2, 32)),
-    *(Layer(3, 1, 32), Layer(3, 1, 32, dilation=2), Layer(3, 1, 32, dilation=3), Layer(3, 1, 32)),
+    *(Layer(3, 1, 32), Layer(3, 1, 32, dilation=3), Layer(3, 1, 32)),
 )
-PIXELS = 256 * 256
-STEPS = 12000
+PIXELS = 320 * 320
+STEPS = 20000
+_STEPS_A_FRAME, _FEWEST_STEPS = 40, 4000
 THRESHOLDS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 
 
@@ -45,7 +46,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     if not names:
         raise InputError("The labelled frames have no boxes. Label frames with vehicles in them.")
     classes = sorted(names)
-    architecture = Architecture(LAYERS, experts=4, outputs=CLASSES + len(classes), split=2)
+    architecture = Architecture(LAYERS, experts=3, outputs=CLASSES + len(classes), split=2)
     size = architecture.input_size(first_frame_size(dataset), PIXELS)
     footage = load_footage(dataset, size, settings.roi)
     held = hold_out(footage.samples)
@@ -55,7 +56,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     busiest = max(len(sample.box_labels) for sample in footage.samples)
     parts: dict[str, Any] = {
         "region": batches.region,
-        "scene": fit_scene(footage.images),
+        "scene": fit_scene(footage.images, LAYERS[0].kernel),
         "most_boxes": min(max(48, round(1.5 * busiest)), 200, batches.region.size),
     }
     validation: Scores = {
@@ -68,8 +69,10 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
         validation.update(_best_threshold(parts, footage, held, classes))
         draw.admit_all()
 
-    loss = partial(_loss, network, class_weights([names[name] for name in classes]))
-    schedule = Schedule(round(STEPS * settings.effort))
+    # One rare vehicle fills many frames, so it is lifted less than a rare crop would be.
+    loss = partial(_loss, network, np.sqrt(class_weights([names[name] for name in classes])))
+    steps = min(STEPS, max(_FEWEST_STEPS, _STEPS_A_FRAME * len(footage.samples)))
+    schedule = Schedule(round(steps * settings.effort))
     params = descend(network.initial_params(size[1], rng), loss, batches, schedule, at_checkpoint)
     parts["network"] = network.fold(params, footage.background)
     threshold = validation.pop("threshold")

@@ -54,10 +54,10 @@ def frames_to_label(grid: int, sources: int) -> int:
 
 
 def choose_threshold(detections: list[Array]) -> float:
-    """The mean score. Where the teacher is mostly sure, its doubts are mistakes; where the scene is
-    hard, they are often real."""
+    """A low quantile of the scores. Where the teacher is mostly sure, its doubts are mistakes;
+    where the scene is hard, they are often real."""
     scores = np.concatenate(detections)[:, 4]
-    return float(np.clip(scores.mean() if len(scores) else 1, *_THRESHOLD_RANGE))
+    return float(np.clip(np.quantile(scores, 0.4) if len(scores) else 1, *_THRESHOLD_RANGE))
 
 
 def doubt(detections: Array) -> float:

@@ -1,0 +1,121 @@
+"""What every benchmark uses: folders, the command line with its cost, and tables."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+COMMAND = [sys.executable, "-m", "edge_smmr"]
+TASK_OF = {
+    **dict.fromkeys(("mall", "ucsd", "pets"), "crowd"),
+    **dict.fromkeys(("freeway", "vehicle-types"), "vehicle"),
+    **{"epfl-cars": "viewpoint", "utkface": "age"},
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    output: str
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def measure(command: Sequence[object]) -> Run:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        # Through a small parent: a child's peak memory starts from that of whoever forked it.
+        report = (
+            "import os, sys; u = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
+        )
+        report += "; print(u[1], u[2].ru_utime + u[2].ru_stime, u[2].ru_maxrss, file=sys.stderr)"
+        subprocess.run(
+            [sys.executable, "-S", "-c", report, *map(str, command)],
+            stdout=output,
+            stderr=log,
+            check=True,
+        )
+        seconds = time.perf_counter() - start
+        output.seek(0), log.seek(0)
+        *said, last = log.read().splitlines()
+        code, cpu, kilobytes = map(float, last.split())
+        if code:
+            raise RuntimeError("\n".join(said))
+        return Run(output.read(), seconds, cpu, kilobytes / 1000)
+
+
+def cli(*arguments: object) -> Run:
+    return measure([*COMMAND, *arguments])
+
+
+def program(name: str) -> str:
+    from shutil import which
+
+    places = os.pathsep.join(
+        [os.environ["PATH"], str(Path(__file__).parent.parent / ".tools/bin"), "/usr/sbin"]
+    )
+    return which(name, path=places) or sys.exit(f"{name} is missing. Run .ci/install-tools.")
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    peers: Path | None
+    out: Path
+    seeds: int
+
+    def model(self, scene: str, recipe: str = "default", seed: int = 0) -> Path:
+        """The scene's exported model. It is trained once, and its cost kept beside it."""
+        path = self.out / f"{scene}-{recipe}-{seed}.onnx"
+        if not path.exists():
+            roi = self.data / scene / "roi.png"
+            options = [
+                "--recipe",
+                recipe,
+                "--seed",
+                seed,
+                *(["--roi", roi] if roi.exists() else []),
+            ]
+            trained = path.with_suffix(".pkl")
+            run = cli(
+                "train",
+                "--task",
+                TASK_OF[scene],
+                self.data / scene / "train",
+                "-o",
+                trained,
+                *options,
+            )
+            path.with_suffix(".json").write_text(json.dumps([run.seconds, run.megabytes]))
+            cli("export", trained)
+        return path
+
+    def scores(self, model: Path, scene: str) -> dict[str, Any]:
+        """On the test split. On freeway, boxes with a side under 32 pixels are ignored."""
+        return json.loads(
+            cli("eval", model, self.data / scene / "test", "--json", "--min-size", 32).output
+        )
+
+    def peer(self, name: str) -> Path:
+        if not self.peers or not (self.peers / name).exists():
+            sys.exit(
+                f"Put {name} in the folder that --peers names; docs/benchmarks.md says where it is from."
+            )
+        return self.peers / name
+
+    def video(self, scene: str, split: str = "test") -> Path:
+        return self.data / scene / split / "video.mp4"
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print Markdown, row by row as they are measured."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,172 @@
+"""`camera` as a service: memory over a long run, and faults in the stream and the broker."""
+
+import json
+import random
+import re
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+import cv2
+
+from benchmarks.common import COMMAND, Bench, program, table
+from benchmarks.services import Running, broker, free_port, rtsp_camera, wait_for
+from edge_smmr.media import Video, write_video
+
+FRAMES, ROUNDS = 500_000, 50
+_GRACE = 1.0  # seconds in which frames from before a fault may still be coming through
+
+
+def run(bench: Bench) -> None:
+    table(
+        "Memory",
+        ["Frames", "Resident after 10,000, MB", "At the end, MB", "Peak, MB"],
+        [memory(bench)],
+    )
+    header = [
+        "Rounds",
+        "Hangs",
+        "Crashes",
+        "Stale counts",
+        "Slowest notice, s",
+        "Slowest return, s",
+        "Log lines",
+    ]
+    table("Faults", header, [faults(bench)])
+
+
+def _megabytes(pid: int, field: str) -> float:
+    return round(
+        int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000, 1
+    )
+
+
+def memory(bench: Bench) -> list[object]:
+    """Every output but the video, with a viewer and a scraper each second. The video is a few
+    frames over and over, in a codec that is quick to decode."""
+    clip, long, port = bench.out / "clip.mp4", bench.out / "long.mp4", free_port()
+    with write_video(clip, 7, (640, 480)) as video:
+        for *_, image in Video(bench.video("pets")).frames(lambda index, _: index < 200):
+            video.write(cv2.resize(image, (640, 480)))
+    repeat = [
+        "-v",
+        "error",
+        "-y",
+        "-stream_loop",
+        str(FRAMES // 200),
+        "-i",
+        clip,
+        "-c",
+        "copy",
+        long,
+    ]
+    subprocess.run([program("ffmpeg"), *repeat], check=True)
+    (bench.out / "long.csv").unlink(missing_ok=True)
+    with broker(program("mosquitto"), bench.out) as server:
+        command = [
+            *COMMAND,
+            "camera",
+            "--task",
+            "crowd",
+            "--model",
+            bench.model("pets"),
+            "--source",
+            long,
+            "--json",
+        ]
+        command += [
+            "--zone",
+            "a=0,0,320,480",
+            "--line",
+            "b=400,480,400,0",
+            "--alert",
+            99,
+            "--csv",
+            bench.out / "long.csv",
+        ]
+        command += [
+            "--mqtt",
+            f"mqtt://127.0.0.1:{server.port}",
+            "--preview",
+            "--metrics",
+            "--port",
+            port,
+        ]
+        with subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
+            for frame, _ in enumerate(process.stdout, 1):
+                if frame % 1000 == 0:
+                    for path in ("state", "metrics"):
+                        urllib.request.urlopen(f"http://127.0.0.1:{port}/{path}", timeout=10).read()
+                if frame == 10_000:
+                    early = _megabytes(process.pid, "VmRSS")
+                if frame == FRAMES:
+                    row = [
+                        frame,
+                        *map(
+                            str,
+                            (
+                                early,
+                                _megabytes(process.pid, "VmRSS"),
+                                _megabytes(process.pid, "VmHWM"),
+                            ),
+                        ),
+                    ]
+                    process.terminate()
+    long.unlink()
+    return row
+
+
+def faults(bench: Bench) -> list[object]:
+    """Each round freezes or kills the stream, and the broker, then brings both back."""
+    rng, folder = random.Random(0), bench.out
+    stream, url = rtsp_camera(program("mediamtx"), program("ffmpeg"), bench.video("pets"), folder)
+    (folder / "faults.toml").write_text("wait_for_source = true\n[mqtt]\ninterval = 0.5")
+    hangs, stale, notices, returns = 0, 0, [], []
+    with stream, broker(program("mosquitto"), folder) as server:
+        command = [
+            *COMMAND,
+            "camera",
+            "--task",
+            "crowd",
+            "--model",
+            bench.model("pets"),
+            "--source",
+            url,
+            "--json",
+        ]
+        with Running(
+            [
+                *command,
+                "--config",
+                folder / "faults.toml",
+                "--mqtt",
+                f"mqtt://127.0.0.1:{server.port}",
+            ]
+        ) as camera:
+            camera.next_result("ok")
+            for _ in range(ROUNDS):
+                try:
+                    for service in (stream, server):
+                        rng.choice([service.freeze, service.kill])()
+                    broken = time.monotonic()
+                    time.sleep(_GRACE)
+                    first = len(camera.out)
+                    wait_for(lambda: '"offline"' in camera.out[-1])
+                    notices.append(time.monotonic() - broken)
+                    time.sleep(rng.uniform(0, 3))
+                    stale += sum(
+                        json.loads(line)["status"] != "offline" for line in camera.out[first:]
+                    )
+                    for service in (server, stream):
+                        service.kill()
+                        service.start()
+                    back = time.monotonic()
+                    camera.next_result("ok")
+                    returns.append(time.monotonic() - back)
+                except TimeoutError:
+                    hangs += 1
+            crashes = int(camera.process.poll() is not None or camera.stop() != 0)
+    return [ROUNDS, hangs, crashes, stale, max(notices), max(returns), len(camera.err)]

@@ -1,0 +1,58 @@
+import os
+
+# Two test processes share the cores; thread pools in each would only wait on one another.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import pytest
+from helpers import program
+from hypothesis import settings
+
+from edge_smmr.data import synthetic
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def _split(task, factory):
+    folder = factory.mktemp(task)
+    synthetic.write_split(folder, task, 60, seed=7)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def plaza(tmp_path_factory):
+    """60 frames of video.mp4 with boxes.csv, which no model here was trained on."""
+    return _split("crowd", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def road(tmp_path_factory):
+    return _split("vehicle", tmp_path_factory)
+
+
+@pytest.fixture(autouse=True)
+def _away_from_real_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    webcam = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet + webcam)
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.set_default_timeout(60_000)
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert not errors

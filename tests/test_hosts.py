@@ -1,0 +1,108 @@
+"""Every host under runtime/ must answer as the library does."""
+
+import functools
+import http.server
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import cv2
+import pytest
+from helpers import CROPS, CROWD, ROOT, VEHICLE, cli, frames_of, missing, program
+
+from edge_smmr.media import Video
+from edge_smmr.runtime import load
+
+HOSTS = ROOT / "runtime"
+SCENES = [(CROWD, "crowd"), (VEHICLE, "vehicle")]
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+
+
+def picture(model, task):
+    """Write seen.png and black.png, and give the library's answer for the first."""
+    image = frames_of(task, 1)[0]
+    cv2.imwrite("seen.png", image)
+    cv2.imwrite("black.png", image * 0)
+    return load(model).predict(image)
+
+
+def count_of(prediction):
+    return len(prediction.vehicles) if prediction.count is None else prediction.count
+
+
+def test_onnxruntime_host():
+    host = functools.partial(run, sys.executable, HOSTS / "onnxruntime_host.py")
+    count = picture(CROWD, "crowd").count
+    assert host(CROWD, "seen.png") == [f"count {count:.3f}"]
+    assert host(CROWD, "black.png") == ["unknown (too_dark)"]
+    vehicles = picture(VEHICLE, "vehicle").vehicles
+    for line, vehicle in zip(host(VEHICLE, "seen.png"), vehicles, strict=True):
+        label, *box = line.split()
+        assert (label, list(map(float, box))) == (
+            vehicle.label,
+            pytest.approx(vehicle.box, abs=0.06),
+        )
+    assert host(CROPS, "seen.png") == [picture(CROPS, "vehicle").label]
+
+
+def test_opencv_host(plaza, road):
+    for model, folder in ((CROWD, plaza), (VEHICLE, road)):
+        lines, library = (
+            run(sys.executable, HOSTS / "opencv_host.py", model, folder / "video.mp4"),
+            load(model),
+        )
+        expected = [
+            count_of(library.predict(image)) for *_, image in Video(folder / "video.mp4").frames()
+        ]
+        assert [float(line.split()[1]) for line in lines] == pytest.approx(expected, abs=1e-3)
+    assert set(run(sys.executable, HOSTS / "opencv_host.py", CROWD, road / "video.mp4")) == {
+        "unknown (scene_changed)"
+    }
+
+
+def test_cpp_host():
+    tools = ROOT / ".tools"
+    header = next(tools.glob("include/**/onnxruntime_cxx_api.h"), None) or missing(
+        "onnxruntime-cpp"
+    )
+    # Only onnxruntime comes from .tools: OpenCV must keep the system's libraries.
+    flags = ["-I/usr/include/opencv4", f"-I{header.parent}", tools / "lib/libonnxruntime.so"]
+    flags += [f"-lopencv_{name}" for name in ("core", "imgproc", "imgcodecs")]
+    flags += [f"-Wl,-rpath,{tools / 'lib'},--enable-new-dtags,--allow-shlib-undefined"]
+    run(program("g++"), "-std=c++17", HOSTS / "count.cpp", "-o", "count", *flags)
+    for model, task in SCENES:
+        expected = count_of(picture(model, task))
+        assert float(run("./count", model, "seen.png")[0].split()[1]) == pytest.approx(
+            expected, abs=0.02
+        )
+        assert run("./count", model, "black.png") == ["unknown (status 3)"]
+
+
+@pytest.mark.parametrize(("model", "task"), SCENES)
+def test_browser_host(model, task, page):
+    if not (HOSTS / "browser/node_modules").exists():
+        missing("onnxruntime-web")
+    for name in ("index.html", "node_modules"):
+        Path(name).symlink_to(HOSTS / "browser" / name)
+    shutil.copy(model, "model.onnx")
+    Path("model.json").write_text(cli("info", model, "--json").stdout)
+    expected = count_of(picture(model, task))
+    run(program("ffmpeg"), *"-loop 1 -i seen.png -t 0.3 -pix_fmt yuv420p -crf 10 seen.mp4".split())  # noqa: SIM905
+    with http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{server.server_port}/")
+        page.wait_for_selector("text=Ready")
+        page.set_input_files("#file", "seen.mp4")
+        page.wait_for_selector("#answer:text-matches('people|vehicles')")
+        assert float(page.inner_text("#answer").split()[0]) == pytest.approx(expected, abs=0.3)
+        page.click("#webcam")  # Chromium's test pattern is not the model's scene
+        page.wait_for_selector("#answer:text-matches('unknown')")
+        assert page.inner_text("#answer")[9:-1] in load(model).info.statuses
+        server.shutdown()

@@ -1,0 +1,155 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from helpers import CROPS, CROWD, VEHICLE
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.path import Path as Outline
+
+from edge_smmr.camera.counting import make_counter
+from edge_smmr.camera.frames import Frame
+from edge_smmr.camera.lines import LineCounter
+from edge_smmr.camera.people import PeopleFinder
+from edge_smmr.camera.shapes import Shapes, contains
+from edge_smmr.camera.tracks import Track, Tracker
+from edge_smmr.data import synthetic
+from edge_smmr.density import unit_bumps
+from edge_smmr.runtime import load
+
+ACROSS = np.array([[100.0, 200], [300, 200]])
+
+
+def crossings(path, ends=ACROSS):
+    """(in, out) for one object of size 40 at each (x, y), or hidden where there is None."""
+    tracker, line = Tracker((640, 480), 0.5), LineCounter("a", ends)
+    for frame, place in enumerate(path):
+        for track in tracker.update(frame / 10, [(*place, 40)] if place else []):
+            line.observe(track, "car")
+    return line.totals["in"].get("car", 0), line.totals["out"].get("car", 0)
+
+
+def down(ys, x=200):
+    return [y and (x, y) for y in ys]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        (down(range(100, 300, 10)), (1, 0)),
+        (down(range(300, 100, -10)), (0, 1)),
+        (down(range(100, 300, 10), x=350), (0, 0)),  # beyond the line's end
+        (
+            down([*range(100, 200, 10), *[196, 204] * 40, *range(210, 300, 10)]),
+            (1, 0),
+        ),  # waits on it
+        (
+            down([*range(100, 200, 10), *[197, 203] * 9, *range(190, 100, -10)]),
+            (0, 0),
+        ),  # turns back
+        (down(y if y % 30 else None for y in range(100, 300, 10)), (1, 0)),  # flickers
+        (down(None if 160 < y < 250 else y for y in range(100, 300, 10)), (1, 0)),  # hidden
+        (down(range(20, 480, 70)), (1, 0)),  # moves nearly twice its size a frame
+    ],
+)
+def test_each_object_counts_once(path, expected):
+    assert crossings(path) == expected
+
+
+def test_rightward_is_in_for_a_line_drawn_upward():
+    assert crossings(
+        [(x, 200) for x in range(100, 300, 10)], np.array([[200.0, 400], [200, 0]])
+    ) == (1, 0)
+
+
+def test_the_class_is_voted_over_the_track():
+    track = Track(1, 0, 0, 1, 0)
+    assert [track.vote(p, 1) for p in ([0.9, 0.1], [0.9, 0.1], [0.1, 0.9])] == [0, 0, 0]
+
+
+@given(st.integers(0, 10**6))
+def test_zones_contain_what_matplotlib_says(seed):
+    rng = np.random.default_rng(seed)
+    angles = np.sort(rng.uniform(0, 2 * np.pi, 7))
+    corners, points = (
+        np.c_[np.cos(angles), np.sin(angles)] * rng.uniform(0.2, 1, (7, 1)),
+        rng.uniform(-1, 1, (50, 2)),
+    )
+    assert (contains(corners, points) == Outline(corners).contains_points(points)).all()
+
+
+@given(st.integers(0, 10**6))
+def test_people_are_found_where_the_density_has_them(seed):
+    places = np.array([[5, 5], [14, 6], [22, 15], [8, 16]]) + np.random.default_rng(seed).uniform(
+        -2, 2, (4, 2)
+    )
+    density = unit_bumps(places[:, 1], 22, 1.1).T @ unit_bumps(places[:, 0], 28, 1.1)
+    found = PeopleFinder((22, 28), 1.1)(density)
+    assert len(found) == 4
+    assert np.linalg.norm(found[:, None] - places, axis=2).min(axis=0).max() < 0.2
+
+
+def run_scene(model, task, ends, frames, classifier=None, step=0.1):
+    """The line's last report, and the true totals by (direction, class)."""
+    counter = make_counter(
+        load(model), Shapes(lines={"a": np.array(ends, float)}), Shapes(), classifier
+    )
+    side_of = LineCounter("truth", np.array(ends, float)).locate
+    truth, sides = Counter(), {}
+    for index, (image, actors) in enumerate(synthetic.render(task, frames, seed=11)):
+        result = counter(Frame(index, index * step, image))
+        for actor in actors:
+            is_in = side_of(actor.x, actor.y)[1] > 0
+            truth["in" if is_in else "out", actor.label] += sides.get(actor.track, is_in) != is_in
+            sides[actor.track] = is_in
+    return result.lines["a"], truth
+
+
+def miscounted(report, truth):
+    counted = Counter(
+        {(way, label): n for way in ("in", "out") for label, n in report[way].items()}
+    )
+    return ((counted - truth) + (truth - counted)).total()
+
+
+@pytest.mark.parametrize(
+    ("model", "classifier"), [(VEHICLE, None), (VEHICLE, CROPS), (CROPS, None)]
+)
+def test_synthetic_traffic_totals(model, classifier):
+    report, truth = run_scene(
+        model, "vehicle", [[110, 260], [530, 260]], 400, classifier and load(classifier)
+    )
+    assert truth.total() > 30
+    # Motion alone needs a few seconds to learn the road, and runs close vehicles together.
+    assert miscounted(report, truth) <= (0.3 * truth.total() if model == CROPS else 1)
+
+
+def test_people_cross_a_line():
+    report, truth = run_scene(CROWD, "crowd", [[320, 480], [320, 100]], 400)
+    assert report["status"] == "ok"
+    assert miscounted(report, truth) <= 0.15 * truth.total()
+
+
+def test_too_few_frames_a_second_count_nothing():
+    report, truth = run_scene(CROWD, "crowd", [[320, 480], [320, 100]], 150, step=0.5)
+    assert truth.total() > 0
+    assert report == {"in": {}, "out": {}, "status": "unreliable"}
+
+
+def test_too_dense_a_crowd_counts_nothing():
+    counter = make_counter(
+        load(CROWD), Shapes(lines={"a": np.array([[320.0, 480], [320, 100]])}), Shapes()
+    )
+    rng = np.random.default_rng(0)
+    people = [
+        (rng.uniform(150, 400), y, rng.integers(20, 220, (3, 3)).tolist())
+        for y in range(180, 380, 3)
+    ]
+    for index in range(30):
+        image = synthetic.background("crowd")
+        for x, y, colours in people:
+            synthetic.draw_actor(
+                image, synthetic.Actor(0, "person", x + 4 * index, y, 0, 0, colours)
+            )
+        result = counter(Frame(index, index / 10, image))
+    assert result.lines["a"] == {"in": {}, "out": {}, "status": "unreliable"}

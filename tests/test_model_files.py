@@ -1,0 +1,93 @@
+"""Promise 2, and files that are broken, foreign or hostile."""
+
+import json
+import os
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from helpers import CROWD, STORED, cli, refused
+
+from edge_smmr.camera.settings import read_settings
+from edge_smmr.data.folder import read_folder
+from edge_smmr.errors import InputError, RunError
+from edge_smmr.export.writer import to_onnx_bytes, write_onnx
+from edge_smmr.files import atomic_path
+from edge_smmr.runtime import Model, load
+from edge_smmr.training.model_file import load_model
+
+
+@pytest.mark.parametrize("name", ["crowd", "vehicle", "crops"])
+def test_format_1_models_open_and_export_the_same(name):
+    trained = load_model(STORED / f"{name}.pkl")
+    old, new = (
+        load(STORED / f"{name}.onnx", stretch=True),
+        Model(to_onnx_bytes(trained), stretch=True),
+    )
+    assert old.info == new.info
+    for key, value in old.outputs(trained.probe_inputs[0]).items():
+        np.testing.assert_allclose(new.outputs(trained.probe_inputs[0])[key][...], value, atol=1e-4)
+
+
+def test_format_1_settings_labels_and_logs_open(plaza):
+    shutil.copytree(STORED, "stored")
+    shutil.copy(plaza / "video.mp4", "stored/labels")
+    assert [(s.count, s.origin) for s in read_folder(Path("stored/labels")).samples] == [
+        (2, "model"),
+        (0, "checked"),
+        (7, "checked"),
+    ]
+    assert read_settings(Path("stored/camera.toml")).alert.above == 20
+    cli("camera", "--config", "stored/camera.toml")
+    before, after = (STORED / "counts.csv").read_text(), Path("stored/counts.csv").read_text()
+    assert after.startswith(before)
+    assert len(after) > len(before)
+
+
+def test_a_pickle_that_would_run_code_is_refused_by_name():
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, ("sprung",)
+
+    Path("model.pkl").write_bytes(pickle.dumps(Trap()))
+    assert "mkdir" in refused("export", "model.pkl")
+    assert not Path("sprung").exists()
+
+
+def test_truncated_files_are_named():
+    for suffix, opener in ((".pkl", load_model), (".onnx", load)):
+        path = Path("cut").with_suffix(suffix)
+        path.write_bytes((STORED / "crowd").with_suffix(suffix).read_bytes()[:5000])
+        with pytest.raises(InputError, match=r"cut\..* is truncated"):
+            opener(path)
+
+
+def test_newer_formats_ask_for_an_upgrade():
+    stored = pickle.loads((STORED / "crowd.pkl").read_bytes())
+    Path("new.pkl").write_bytes(pickle.dumps(stored | {"format_version": 2}))
+    model = onnx.load(CROWD)
+    model.metadata_props[0].value = json.dumps({"format_version": 2})
+    onnx.save(model, "new.onnx")
+    for opener, name in ((load_model, "new.pkl"), (load, "new.onnx")):
+        with pytest.raises(InputError, match="newer release"):
+            opener(Path(name))
+
+
+def test_an_export_that_disagrees_is_not_written():
+    trained = load_model(STORED / "crowd.pkl")
+    trained.parts["scale"] *= 1.1
+    Path("model.onnx").write_text("old")
+    with pytest.raises(RunError, match="nothing was written"):
+        write_onnx(trained, Path("model.onnx"))
+    assert Path("model.onnx").read_text() == "old"
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_scraps(tmp_path):
+    (tmp_path / "a.txt").write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(tmp_path / "a.txt") as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

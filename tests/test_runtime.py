@@ -1,0 +1,149 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from helpers import CROPS, CROWD, ROOT, VEHICLE, frames_of, json_lines, refused, shifted
+
+from edge_smmr.data import synthetic
+from edge_smmr.errors import InputError
+from edge_smmr.geometry import overlaps
+from edge_smmr.runtime import load
+
+FRAME, ACTORS = list(synthetic.render("crowd", 150, seed=2))[-1]
+
+
+def covered(image, share):
+    return np.where(np.arange(640)[:, None] < 640 * share, np.uint8(90), image)
+
+
+def packed():
+    image, rng = synthetic.background("crowd"), np.random.default_rng(0)
+    for y in np.sort(rng.uniform(130, 440, 140)):
+        colours = rng.integers(20, 220, (3, 3)).tolist()
+        synthetic.draw_actor(
+            image, synthetic.Actor(0, "person", rng.uniform(0, 640), y, 0, 0, colours)
+        )
+    return image
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        FRAME,
+        (FRAME * 0.6).astype(np.uint8),
+        shifted(FRAME, 6),
+        shifted(FRAME, 0, -6),
+        cv2.resize(FRAME, (2880, 2160)),
+        cv2.resize(FRAME, (320, 240), interpolation=cv2.INTER_AREA),
+        cv2.cvtColor(FRAME, cv2.COLOR_BGR2BGRA),
+    ],
+)
+def test_the_count_holds(image):
+    prediction = load(CROWD).predict(image)
+    assert prediction.count == pytest.approx(len(ACTORS), abs=2)
+    assert prediction.density.sum() == pytest.approx(prediction.count, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("image", "status"),
+    [
+        (FRAME * 0, "too_dark"),
+        (FRAME // 10, "too_dark"),
+        (covered(FRAME, 1), "obstructed"),
+        (covered(FRAME, 0.5), "obstructed"),
+        (cv2.GaussianBlur(FRAME, (0, 0), 12), "obstructed"),
+        (shifted(FRAME, 30, 20), "scene_changed"),
+        (cv2.cvtColor(FRAME, cv2.COLOR_BGR2GRAY), "scene_changed"),
+        (frames_of("vehicle", 1)[0], "scene_changed"),
+    ],
+)
+def test_when_it_cannot_see_the_count_is_unknown(image, status):
+    assert load(CROWD).predict(image).to_json() == {"status": status, "count": None}
+
+
+def test_an_empty_scene_and_a_packed_one_are_ok():
+    assert load(CROWD).predict(synthetic.background("crowd")).count < 0.3
+    assert load(CROWD).predict(packed()).count > 50
+    assert load(VEHICLE).predict(synthetic.background("vehicle")).vehicles == []
+
+
+def test_vehicles_are_found_once_each_in_the_frames_own_pixels():
+    image, actors = next(synthetic.render("vehicle", 1, seed=7))
+    found = load(VEHICLE).predict(cv2.resize(image, (1280, 960))).vehicles
+    iou = overlaps(np.array([v.box for v in found]) / 2, np.array([a.box for a in actors]))
+    assert (iou > 0.5).sum(axis=0).tolist() == [1] * len(actors)
+    assert [found[index].label for index in iou.argmax(axis=0)] == [a.label for a in actors]
+
+
+@pytest.mark.parametrize(
+    ("path", "task"), [(CROWD, "crowd"), (VEHICLE, "vehicle"), (CROPS, "vehicle")]
+)
+def test_a_batch_answers_as_its_pictures_do(path, task):
+    model, frames = load(path), frames_of(task, 21)[::10]
+    batch = model.session.run(None, {"image": np.stack([model.prepare(frame) for frame in frames])})
+    for index, frame in enumerate(frames):
+        for together, alone in zip(batch, model.outputs(frame).values(), strict=True):
+            np.testing.assert_allclose(together[index], alone, atol=1e-4)
+
+
+def test_a_doubtful_crop_is_unknown():
+    model = load(CROPS)
+    rng = np.random.default_rng(0)
+    answers = [
+        model.predict(cv2.resize(rng.integers(0, 256, (4, 4, 3), np.uint8), (64, 64)))
+        for _ in range(300)
+    ]
+    assert {a.label == "unknown" for a in answers if a.score < model.info.threshold} == {True}
+    assert "unknown" not in {a.label for a in answers if a.score >= model.info.threshold}
+
+
+def test_another_aspect_ratio_needs_stretch():
+    squeezed = cv2.resize(FRAME, (640, 360))
+    with pytest.raises(InputError, match="--stretch"):
+        load(CROWD).predict(squeezed)
+    assert load(CROWD, stretch=True).predict(squeezed).count == pytest.approx(len(ACTORS), abs=2)
+
+
+@pytest.mark.parametrize("image", [None, FRAME / 255, FRAME[:0], FRAME[None], "a.jpg"])
+def test_what_is_no_picture_is_refused(image):
+    with pytest.raises(InputError, match="Expected"):
+        load(CROWD).predict(image)
+
+
+def test_predict_and_bench(plaza):
+    lines = json_lines("predict", CROWD, plaza / "video.mp4")
+    assert [(line["frame"], line["time"]) for line in lines] == [(n, n / 10) for n in range(60)]
+    assert "no file or folder" in refused("predict", CROWD, "absent.jpg")
+    times = json_lines("bench", CROWD, "--peer", VEHICLE)[0]
+    assert times["speedup"] == times["peer_ms"] / times["predict_ms"]
+
+
+def run_python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
+
+
+def imported_by(*packages):
+    """Every module that importing all of these packages' modules brings in."""
+    files = [path for name in packages for path in (ROOT / "edge_smmr").glob(name)]
+    modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in files]
+    done = run_python(f"import sys, {', '.join(modules)}; print(*sys.modules)")
+    assert done.returncode == 0, done.stderr
+    return {".".join(name.split(".")[:depth]) for name in done.stdout.split() for depth in (1, 2)}
+
+
+def test_import_boundaries():
+    desktop = {f"edge_smmr.{name}" for name in ("data", "export", "features", "models", "training")}
+    libraries = {"jax", "matplotlib", "onnx", "scipy", "sklearn", "spox", "tomlkit", "yaml"}
+    assert not imported_by("runtime/*.py", "camera/**/*.py", "cli/*.py") & (desktop | libraries)
+    assert "jax" not in imported_by(
+        "export/*.py", "features/*.py", "data/*.py", "training/evaluation.py"
+    )
+
+
+def test_a_desktop_command_on_a_device_names_the_install():
+    hide = "import sys; sys.modules['onnx'] = None; sys.argv[1:] = ['export', 'model.pkl']"
+    done = run_python(f"{hide}; import edge_smmr.__main__")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert 'pip install ".[train]"' in done.stderr
