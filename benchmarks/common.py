@@ -105,7 +105,8 @@ class Bench:
     def peer(self, name: str) -> Path:
         if not self.peers or not (self.peers / name).exists():
             sys.exit(
-                f"Put {name} in the folder that --peers names; docs/benchmarks.md says where it is from."
+                f"Put {name} in the folder that --peers names; "
+                "docs/benchmarks.md says where it is from."
             )
         return self.peers / name
 

@@ -80,7 +80,7 @@ def figure_4(bench: Bench) -> dict[str, np.ndarray]:
             pca = PCA(min(64, size // 3), random_state=0).fit(X[chosen])
             seen, unseen = pca.transform(X[chosen]), pca.transform(X_test)
             classifiers = {
-                "HME": HME(gate_alpha=30, max_iter=15, random_state=draw),
+                "HME": HME(gate_alpha=10, standardise=False, max_iter=15, random_state=draw),
                 "1-NN": KNeighborsClassifier(1),
             }
             for method, classifier in classifiers.items():

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from benchmarks.common import Bench, cli, measure, program, table
 
-_SMMR = """import numpy as np; from edge_smmr import SMMR; from edge_smmr.export.estimators import export_estimator
-import sys
-rng = np.random.default_rng(0); X = rng.normal(size=(44_000, 200)); side = (X[:, 0] > 0) + 2 * (X[:, 1] > 0)
+_SMMR = """import sys, numpy as np
+from edge_smmr import SMMR
+from edge_smmr.export.estimators import export_estimator
+rng = np.random.default_rng(0); X = rng.normal(size=(44_000, 200))
+side = (X[:, 0] > 0) + 2 * (X[:, 1] > 0)
 y = (X * rng.normal(size=(4, 200))[side]).sum(axis=1) + 20 * side + rng.normal(size=len(X))
 model = SMMR(6, tol=0, random_state=0).fit(X, y); export_estimator(model, sys.argv[1])
 print(len(model.support_vectors_), "support vectors,", model.n_iter_, "rounds")"""

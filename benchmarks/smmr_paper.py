@@ -93,7 +93,7 @@ def _mixture_regression(x: Array, y: Array, grid: Array) -> Array:
 
 
 def figure_1(bench: Bench) -> list[list[object]]:
-    """As in the paper: a sparse Gaussian cloud on the left, a dense exponential one on the right."""
+    """As in the paper: a sparse Gaussian cloud, then a dense exponential one."""
     errors, grid = [], np.linspace(0.5, 8, 600)
     for seed in range(5):
         rng = np.random.default_rng(seed)

@@ -25,7 +25,8 @@ from edge_smmr.runtime.session import open_session
 from edge_smmr.runtime.timing import median_milliseconds, network_call
 
 SIZES = ((320, 240), (640, 480), (1920, 1080), (3840, 2160))
-_DECODE = "import cv2, sys; cv2.setNumThreads(1); v = cv2.VideoCapture(sys.argv[1])\nwhile v.read()[0]: pass"
+_DECODE = """import cv2, sys; cv2.setNumThreads(1); video = cv2.VideoCapture(sys.argv[1])
+while video.read()[0]: pass"""
 _BIF = """import cv2, numpy, timeit; cv2.setNumThreads(1)
 face, bif = numpy.random.rand(60, 60).astype("f"), cv2.face.BIF_create(8, 4)
 print(1000 * numpy.median(timeit.repeat(lambda: bif.compute(face), number=1, repeat=300)))"""

@@ -48,7 +48,7 @@ def test_gates_are_scikit_learns_pairwise_svms(k):
     svm = SVC(C=2, gamma=0.3, decision_function_shape="ovo").fit(X, labels)
     pairwise = svm.decision_function(X).reshape(len(X), -1) * (-1 if k == 2 else 1)
     certainty = np.zeros((len(X), k))
-    for column, (i, j) in enumerate((i, j) for i in range(k) for j in range(i + 1, k)):
+    for column, (i, j) in enumerate(zip(*np.triu_indices(k, 1), strict=True)):
         certainty[:, i] += pairwise[:, column].clip(0)
         certainty[:, j] += (-pairwise[:, column]).clip(0)
     expected = np.exp(certainty / (2 * 0.8**2))

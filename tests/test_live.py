@@ -183,9 +183,12 @@ def test_mqtt_with_home_assistant_through_a_broker_restart(stream, tmp_path):
     shapes = ["--zone", f"{ODD_NAME}=0,0,640,480", "--line", "gate=0,200,640,200", "--alert", 0.1]
     state, availability = "edge-smmr/lobby/state", "edge-smmr/lobby/availability"
     config = "homeassistant/device/edge_smmr_lobby/config"
-    with broker(program("mosquitto"), tmp_path) as server, Running(
-        [*stream[1], *shapes, "--name", "lobby", "--mqtt", f"mqtt://127.0.0.1:{server.port}"]
-    ) as camera:
+    with (
+        broker(program("mosquitto"), tmp_path) as server,
+        Running(
+            [*stream[1], *shapes, "--name", "lobby", "--mqtt", f"mqtt://127.0.0.1:{server.port}"]
+        ) as camera,
+    ):
         camera.next_result("ok")
         server.kill()
         camera.next_result("ok")
@@ -220,7 +223,8 @@ def test_mqtt_with_home_assistant_through_a_broker_restart(stream, tmp_path):
 
 
 def test_mqtt_with_tls_and_a_password(plaza, tmp_path):
-    certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test"
+    certificate += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([program("openssl"), *certificate.split()], check=True, capture_output=True)
     subprocess.run([program("mosquitto_passwd"), "-c", "-b", "users", "cam", PASSWORD], check=True)
 

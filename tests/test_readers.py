@@ -152,6 +152,12 @@ def test_mot(folder):
     assert (third.path.name, third.count, dataset.unlabelled) == ("a10.png", 0, 1)
 
 
+def test_mot_with_decimal_commas_is_refused(folder):
+    (folder / "gt.txt").write_text("1;1;20,5;11;40;30;1;1;1")
+    with pytest.raises(InputError, match="decimal points"):
+        read_folder(folder)
+
+
 def test_folders_combine(folder, plaza):
     read(folder, "file,count\na1.png,4\n")
     dataset = read_dataset([plaza, folder, plaza], TASKS["crowd"])

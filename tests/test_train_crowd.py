@@ -61,9 +61,12 @@ def test_the_pickle_is_plain_data(demo):
 
 def test_grey_portrait_counts_in_a_region(demo, plaza):
     """Only counts are given, of the people in the top half of a turned, grey scene."""
-    turn = lambda image: cv2.cvtColor(
-        cv2.rotate(image[::2, ::2], cv2.ROTATE_90_CLOCKWISE), cv2.COLOR_BGR2GRAY
-    )
+
+    def turn(image):
+        return cv2.cvtColor(
+            cv2.rotate(image[::2, ::2], cv2.ROTATE_90_CLOCKWISE), cv2.COLOR_BGR2GRAY
+        )
+
     for name, source in (("train", demo[0] / "train"), ("test", demo[0] / "test")):
         pairs = list(read_folder(source).images())[::2]
         write_images(Path(name), [turn(image) for _, image in pairs])

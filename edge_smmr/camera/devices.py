@@ -91,7 +91,10 @@ class Stream(_OpenCVDevice):
         except (socket.gaierror, UnicodeError):
             return f"the name {host} is not known. Check its spelling, or use the IP address"
         except ConnectionRefusedError:
-            return f"{host} refuses connections on port {port}. Check the port, and that streaming is on"
+            return (
+                f"{host} refuses connections on port {port}. Check the port, "
+                "and that streaming is on"
+            )
         except OSError:
             return f"{host} does not answer. Check that it is on, and on this network"
         return "it answers, but sends no video. Check the path, the user name and the password"
@@ -158,7 +161,10 @@ class PiCamera:
             camera.close()
 
     def likely_fault(self) -> str:
-        return "it is not found, or is in use. Check the ribbon cable with `rpicam-hello --list-cameras`"
+        return (
+            "it is not found, or is in use. "
+            "Check the ribbon cable with `rpicam-hello --list-cameras`"
+        )
 
 
 def find_device(source: str) -> Device | None:

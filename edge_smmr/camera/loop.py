@@ -9,7 +9,8 @@ from pathlib import Path
 
 import cv2
 
-from edge_smmr.camera.counting import Counter, make_counter
+from edge_smmr.camera.counter import Counter
+from edge_smmr.camera.counting import make_counter
 from edge_smmr.camera.find_model import find_model, load_for_task, teach_command
 from edge_smmr.camera.occupancy import Occupancy
 from edge_smmr.camera.outputs.health import HealthLog
@@ -63,7 +64,7 @@ def _open_counter(settings: CameraSettings, flagged: Shapes) -> Counter:
     if not get_task(task).live:
         raise InputError(f"`camera` runs the task {live}. For {task}, use `edge-smmr predict`.")
     shapes = settings.shapes()
-    classifier = settings.classifier and load_for_task(settings.classifier, task, stretch)
+    classifier = load_for_task(settings.classifier, task, stretch) if settings.classifier else None
     if settings.model:
         model = load_for_task(settings.model, task, stretch)
     else:

@@ -37,10 +37,10 @@ class Track:
 class Tracker:
     """Matches each sighting to the nearest expected place, at constant velocity."""
 
-    def __init__(self, frame_size: Size, agility: float) -> None:
-        """`agility`, from 0 to 1, is how much one sighting may change a settled velocity."""
+    def __init__(self, frame_size: Size, agility: float, trust: float = 1.0) -> None:
+        """How much one sighting, from 0 to 1, may change a settled velocity, and a place."""
         self._width, self._height = frame_size
-        self._agility = agility
+        self._agility, self._trust = agility, trust
         self._tracks: list[Track] = []
         self._started = 0
         self._last_time = 0.0
@@ -87,9 +87,12 @@ class Tracker:
     def _move(self, track: Track, x: float, y: float, size: float, time: float) -> None:
         elapsed = max(time - track.seen, 1e-3)
         gain = max(1 / track.sightings, self._agility * min(1, elapsed * 10))
-        track.dx += gain * ((x - track.x) / elapsed - track.dx)
-        track.dy += gain * ((y - track.y) / elapsed - track.dy)
-        track.x, track.y, track.size, track.seen = x, y, (track.size + size) / 2, time
+        off_x, off_y = x - track.x - track.dx * elapsed, y - track.y - track.dy * elapsed
+        track.dx += gain * off_x / elapsed
+        track.dy += gain * off_y / elapsed
+        doubt = 1 - self._trust if track.sightings > 1 else 0
+        track.x, track.y = x - doubt * off_x, y - doubt * off_y
+        track.size, track.seen = (track.size + size) / 2, time
         track.sightings += 1
 
 

@@ -58,9 +58,11 @@ def command(
     print(f"{times['network_ms']:8.3f} ms  the network alone")
     if "predict_ms" in times:
         print(
-            f"{ours:8.3f} ms  predict on {width}x{height}, resize included: {1000 / ours:.0f} a second"
+            f"{ours:8.3f} ms  predict on {width}x{height}, resize included: "
+            f"{1000 / ours:.0f} a second"
         )
     if peer:
         print(
-            f"{times['peer_ms']:8.3f} ms  {peer.name}, its network alone: {times['peer_ms'] / ours:.1f} times as long"
+            f"{times['peer_ms']:8.3f} ms  {peer.name}, its network alone: "
+            f"{times['peer_ms'] / ours:.1f} times as long"
         )

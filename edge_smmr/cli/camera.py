@@ -22,7 +22,8 @@ def command(
     source: Annotated[
         str | None,
         Option(
-            help="A camera index (0 if not given), picamera, a stream URL, a video or an image folder."
+            help="A camera index (0 if not given), picamera, a stream URL, "
+            "a video or an image folder."
         ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a frame.")] = False,

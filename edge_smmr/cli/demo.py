@@ -30,5 +30,6 @@ def command(
             errors.append(abs(result.count - truth))
     print(f"Mean absolute error on {len(errors)} frames: {sum(errors) / max(1, len(errors)):.2f}")
     print(
-        f"Watch {demo.video}. For your own camera: edge-smmr teach --task {task} --source my-camera.mp4"
+        f"Watch {demo.video}. For your own camera: "
+        f"edge-smmr teach --task {task} --source my-camera.mp4"
     )

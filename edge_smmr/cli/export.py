@@ -31,5 +31,6 @@ def command(
         )
     write_onnx(trained, output)
     print(
-        f"Saved {output} ({output.stat().st_size / 1000:.0f} KB). It answers as the trained model does."
+        f"Saved {output} ({output.stat().st_size / 1000:.0f} KB). "
+        "It answers as the trained model does."
     )

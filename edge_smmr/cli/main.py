@@ -1,5 +1,6 @@
 """The command line's entry point: finds the command, and turns failures into one message."""
 
+import io
 import logging
 import os
 import sys
@@ -70,6 +71,8 @@ def _fail(message: object, code: int) -> None:
 def main() -> None:
     # Our messages name the cause; the native libraries' add noise and can hold a URL's password.
     os.environ.update(OPENCV_LOG_LEVEL="OFF", OPENCV_FFMPEG_LOGLEVEL="-8")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     try:

@@ -40,5 +40,6 @@ def parse_duration(text: str) -> float:
 def check_pickle_name(path: Path) -> None:
     if path.suffix.lower() == ".onnx":
         raise InputError(
-            f"-o names the trained model, such as {path.with_suffix('.pkl')}; `export` makes the .onnx."
+            f"-o names the trained model, such as {path.with_suffix('.pkl')}; "
+            "`export` makes the .onnx."
         )

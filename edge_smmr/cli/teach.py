@@ -23,7 +23,8 @@ def command(
     duration: Annotated[
         str | None,
         Option(
-            help="How long to watch a live source (30m if not given), or how much of a video to use."
+            help="How long to watch a live source (30m if not given), "
+            "or how much of a video to use."
         ),
     ] = None,
     roi: Roi = None,
@@ -54,7 +55,8 @@ def command(
     check_writable(output)
     if (output.exists() or exported.exists()) and not folder.exists():
         raise InputError(
-            f"{output if output.exists() else exported} exists without {folder}, so it would be replaced "
+            f"{output if output.exists() else exported} exists without {folder}, "
+            "so it would be replaced "
             "rather than extended. Move it away, or choose another -o."
         )
     seconds = parse_duration(duration) if duration else None
@@ -70,7 +72,6 @@ def command(
     lesson.mark_trained()
     print(score_text(trained.info.validation, held_out=True))
     print(f"Saved {output} and {exported}. The model-labelled frames are in {folder}.")
-    print(
-        f"Count:   {shlex.join(['edge-smmr', 'camera', '--task', task, '--model', str(exported), '--source', sources[0].name])}"
-    )
+    flags = shlex.join(["--task", task, "--model", str(exported), "--source", sources[0].name])
+    print(f"Count:   edge-smmr camera {flags}")
     print(f"Correct: edge-smmr label {shlex.quote(str(folder))}, then run this command again")

@@ -8,7 +8,7 @@ from typing import Any
 
 from edge_smmr.console import log
 from edge_smmr.data.dataset import Dataset, Sample
-from edge_smmr.data.pictures import ImageIndex, box_array, place_shapes
+from edge_smmr.data.pictures import ImageIndex, box_array, class_name, place_shapes
 from edge_smmr.data.table import read_text
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key
@@ -51,7 +51,7 @@ def read_coco(folder: Path, path: Path) -> Dataset:
 
 
 def _read_samples(coco: dict[str, Any], index: ImageIndex, path: Path) -> list[Sample]:
-    names = {category["id"]: str(category["name"]) for category in coco["categories"]}
+    names = {category["id"]: class_name(category["name"]) for category in coco["categories"]}
     notes = defaultdict(list)
     for note in coco["annotations"]:
         notes[note["image_id"]].append(note)

@@ -106,7 +106,8 @@ def _fill(sample: Sample, table: Table, kind: str, rows: Rows, size: Size) -> Sa
     origins = {row.get("origin", "given").casefold() for _, row in rows}
     if unknown := origins - {"given", "model", "checked"}:
         raise InputError(
-            f"{table.place(rows[0][0])}: origin {unknown.pop()!r} should be model, checked or blank."
+            f"{table.place(rows[0][0])}: origin {unknown.pop()!r} should be model, "
+            "checked or blank."
         )
     sample.origin = next(name for name in ("checked", "model", "given") if name in origins)
     sample.group = rows[0][1].get("group")

@@ -1,7 +1,7 @@
 """MOTChallenge labels: gt/gt.txt, with frames and pixels numbered from 1."""
 
 import math
-import re
+import csv
 from collections import defaultdict
 from pathlib import Path
 
@@ -61,13 +61,25 @@ def read_mot(folder: Path, path: Path) -> Dataset:
     return Dataset("boxes", samples, total - len(samples))
 
 
+def _cells(line: str) -> list[str]:
+    """Split on one separator only, so that a decimal comma is refused rather than misread."""
+    separator = next((mark for mark in ";\t," if mark in line), " ")
+    row = next(
+        csv.reader(
+            [line.strip(f"{separator} ")[:1000]], delimiter=separator, skipinitialspace=True
+        ),
+        [],
+    )
+    return [cell.strip() for cell in row]
+
+
 def _read_rows(path: Path) -> dict[int, list[tuple[str, list[float], str, bool]]]:
     """By frame: where the row is, its box, its class, and whether it counts."""
     own_names = path.with_name("labels.txt")  # as CVAT exports them
     names = read_text(own_names).splitlines() if own_names.is_file() else _CLASSES
     frames = defaultdict(list)
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        cells = [cell.strip('"') for cell in re.split(r"[,;\s]+", line) if cell]
+        cells = _cells(line)
         if not cells or cells[0].casefold() == "frame":
             continue
         place = f"{path}, row {number}"
@@ -80,7 +92,7 @@ def _read_rows(path: Path) -> dict[int, list[tuple[str, list[float], str, bool]]
         except (ValueError, IndexError, OverflowError) as error:
             raise InputError(
                 f"{place}: expected frame, id, x, y, width, height, flag, class, but found "
-                f"{line[:60]!r}. Correct it."
+                f"{line[:60]!r}. Write plain numbers, with decimal points."
             ) from error
         used = rest[:1] != [0] and name not in _NEVER_COUNTED and name != "occluder"
         frames[int(frame)].append((place, [x - 1, y - 1, width, height], name.strip(), used))

@@ -40,7 +40,8 @@ class ImageIndex:
         if len(matches) != 1:
             problem = "several images match" if matches else "there is no image"
             raise InputError(
-                f"{place}: {problem} {name!r} in {self.folder}. Correct the name or remove the label."
+                f"{place}: {problem} {name!r} in {self.folder}. "
+                "Correct the name or remove the label."
             )
         return matches[0]
 
@@ -76,6 +77,12 @@ def place_shapes(
     sample.points = (low + high) / 2
     if boxes:
         sample.boxes = np.hstack([low, np.maximum(high - low, 1)])
+
+
+def class_name(name: object) -> str:
+    if name is None or not str(name).strip():
+        raise ValueError("a class has no name")
+    return str(name).strip()
 
 
 def box_array(boxes: list[list[float]]) -> Array | None:

@@ -1,4 +1,4 @@
-"""A table as spreadsheets and people save it: any separator, a title, blank rows, decimal commas."""
+"""A table as people save it: any separator, a title, blank rows, decimal commas."""
 
 import csv
 import io

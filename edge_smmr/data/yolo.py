@@ -8,7 +8,7 @@ import yaml
 
 from edge_smmr.console import log
 from edge_smmr.data.dataset import Dataset, Sample
-from edge_smmr.data.pictures import place_shapes
+from edge_smmr.data.pictures import class_name, place_shapes
 from edge_smmr.data.table import read_text
 from edge_smmr.errors import InputError
 from edge_smmr.media import images_under, read_image, size_of
@@ -28,10 +28,10 @@ def read_yolo(folder: Path, settings_path: Path, splits: tuple[str, ...]) -> Dat
         settings = yaml.safe_load(read_text(settings_path))
         listed = settings["names"]
         pairs = listed.items() if isinstance(listed, dict) else enumerate(list(listed))
-        names = {int(number): str(name) for number, name in pairs}
+        names = {int(number): class_name(name) for number, name in pairs}
     except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
         raise InputError(
-            f"{settings_path} needs a `names` list of the classes. Mend it."
+            f"{settings_path} must be YAML with a `names` list of the classes. Mend it: {error}"
         ) from error
     is_root = settings_path.parent == folder
     images = _split_images(folder, settings, splits) if is_root else images_under(folder)

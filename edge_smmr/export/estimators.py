@@ -43,7 +43,8 @@ def from_estimator(estimator: Any, examples: Any = None) -> Trained:
         last = last[-1]
     if not isinstance(last, SMMR | HME):
         raise InputError(
-            f"The model is a {type(last).__name__}. Export takes a model.pkl from `edge-smmr train`, "
+            f"The model is a {type(last).__name__}. "
+            "Export takes a model.pkl from `edge-smmr train`, "
             "an SMMR, an HME, or a Pipeline that ends in one."
         )
     try:
@@ -76,7 +77,7 @@ def from_estimator(estimator: Any, examples: Any = None) -> Trained:
 
 
 def _made_up_rows(steps: list[Step]) -> Array:
-    """Rows like the training data: typical inputs of the last step, taken back through the others."""
+    """Rows like the training data: the last step's usual inputs, taken back through the rest."""
     rng = np.random.default_rng(0)
     last = steps[-1]
     rows = rng.normal(size=(_PROBES, len(last["mean"]))) * last["scale"] + last["mean"]

@@ -95,7 +95,7 @@ class SecondMoments(GraphFeatures):
         self.normalise = normalise
 
     def energy(self, picture: Image, angles: Array, scales: Array, order: int = 1) -> Array:
-        """Eq. 1 from the moments alone, as cᵀMc: [grid, grid, angles, scales], angles in radians."""
+        """Eq. 1 from the moments, as cᵀMc: [grid, grid, angles, scales]. Angles are radians."""
         basis = steerable_basis(order, self.n_basis, self.sigma)
         filters = [[gaussian_derivative(order, a, s, self.sigma) for s in scales] for a in angles]
         coefficients = np.einsum("asyx,byx->asb", filters, basis)

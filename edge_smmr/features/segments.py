@@ -129,7 +129,7 @@ class SegmentFeatures(GraphFeatures):
     def fit(self, X: Any, y: Any = None) -> "SegmentFeatures":
         self.height_ = max(16, round(self.size * X[0].shape[0] / X[0].shape[1] / 4) * 4)
         chosen = np.arange(len(X))[:: max(1, len(X) // 200)]
-        greys = np.array([self.resize(X[i]) @ np.float32(LUMINANCE) for i in chosen])
+        greys = np.array([self.resize(X[i]) @ np.array(LUMINANCE, np.float32) for i in chosen])
         greys /= greys.mean(axis=(1, 2), keepdims=True) + 0.255
         # The darkest and brightest nearby, or a camera that sways would light up every edge.
         median, nearby = np.median(greys, axis=0), np.ones((self.size // 56 * 2 + 1,) * 2)

@@ -72,7 +72,8 @@ class DenseMixture:
 
     def initial_params(self, height: int, rng: np.random.Generator) -> Params:
         architecture = self.architecture
-        banks, inputs = [], 3
+        banks: list[Params] = []
+        inputs = 3
         for layer in architecture.layers:
             fan_in = layer.kernel**2 * inputs
             deviation = np.sqrt(2 / fan_in) * (0.5 if _is_residual(layer, inputs) else 1)
@@ -163,9 +164,7 @@ class DenseMixture:
         learned = self.whitener @ params["banks"][0]["filters"]
         if not self.architecture.split:
             return learned
-        return jnp.hstack(
-            [fixed_filters(self.architecture.layers[0].kernel).reshape(-1, FIXED), learned]
-        )
+        return jnp.hstack([fixed_filters().reshape(-1, FIXED), learned])
 
     def _second_filters(self, filters: Any) -> Any:
         first = self.architecture.layers[0]

@@ -24,7 +24,7 @@ _SOLVER_STEPS = 15  # each M-step only has to improve, and starts where the last
 
 
 def tree_paths(depth: int) -> Array:
-    """[2 (k - 1), k]: 1 where the way to an expert takes a branch. Gate g has rows 2g and 2g + 1."""
+    """[2 (k - 1), k]: the branches on the way to each expert. Gate g has rows 2g and 2g + 1."""
     experts = 2**depth
     paths = np.zeros((2 * (experts - 1), experts))
     for expert in range(experts):
@@ -62,7 +62,7 @@ def improve_units(design: Array, targets: Array, start: Array, alpha: float) -> 
         log_p = unit_log_probabilities(design, coefficients)
         errors = (np.exp(log_p) * totals - targets).reshape(-1, len(design))
         loss = alpha / 2 * flat @ flat - np.vdot(targets, log_p)
-        return loss, (errors @ design).ravel() + alpha * flat
+        return float(loss), (errors @ design).ravel() + alpha * flat
 
     options = {"maxiter": _SOLVER_STEPS}
     found = minimize(loss_and_gradient, start.ravel(), jac=True, method="L-BFGS-B", options=options)
@@ -89,14 +89,14 @@ def _with_ones(X: Array) -> Array:
 class HME(ClassifierMixin, BaseEstimator):
     """A binary tree of softmax gates, with a multinomial logistic expert at each leaf.
 
-    Features are standardised inside, so they may have any scale.
-
     Parameters
     ----------
     depth : levels of gates; there are 2 ** depth experts.
     gate : "linear", or "rbf" for gates that are linear in RBF responses to k-means centres.
     n_centres, gamma : the RBF gates' centres and coefficient; "scale" is 1 / n_features.
     alpha, gate_alpha : L2 penalties of the experts and of the gates.
+    standardise : scale each feature to unit variance. False scales all alike, which keeps
+        distances in proportion, as suits the output of a PCA.
     class_weight : None, "balanced", or a weight for each class.
     max_iter, tol : EM stops after `max_iter` rounds, or when the mean log-likelihood moves less
         than `tol`.
@@ -116,6 +116,7 @@ class HME(ClassifierMixin, BaseEstimator):
         gamma: float | str = "scale",
         alpha: float = 1.0,
         gate_alpha: float = 1.0,
+        standardise: bool = True,
         class_weight: Any = None,
         max_iter: int = 30,
         tol: float = 1e-4,
@@ -127,6 +128,7 @@ class HME(ClassifierMixin, BaseEstimator):
         self.gamma = gamma
         self.alpha = alpha
         self.gate_alpha = gate_alpha
+        self.standardise = standardise
         self.class_weight = class_weight
         self.max_iter = max_iter
         self.tol = tol
@@ -142,6 +144,8 @@ class HME(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         sample_weights = compute_sample_weight(self.class_weight, y)
         self.mean_, self.scale_ = mean_and_scale(X)
+        if not self.standardise:
+            self.scale_[:] = np.sqrt(np.mean(self.scale_**2))
         X = (X - self.mean_) / self.scale_
         self.gamma_ = rbf_gamma(self.gamma, X.shape[1])
         self.centres_ = None
@@ -168,7 +172,9 @@ class HME(ClassifierMixin, BaseEstimator):
             log_p = unit_log_probabilities(design, self.experts_)[:, labels, np.arange(len(X))]
             return self._log_gates(gate_design) + log_p.T
 
-        run_em(self, bisect(X, self.depth, rng), maximise)
+        # As in SMMR, the first partition is of inputs and outputs together.
+        joint = np.hstack([X / np.sqrt(X.shape[1]), 1.5 * one_hot.T])
+        run_em(self, bisect(joint, self.depth, rng), maximise)
         return self
 
     def predict_proba(self, X: Any) -> Array:

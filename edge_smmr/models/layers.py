@@ -53,12 +53,12 @@ class Architecture:
         return width, max(2, round(pixels / width / self.stride)) * self.stride
 
 
-def fixed_filters(side: int = 4) -> Array:
-    """[side, side, 3, 4]: a frame model's first filters are not learned, so that its status can
+def fixed_filters() -> Array:
+    """[4, 4, 3, 4]: a frame model's first filters are not learned, so that its status can
     rely on them. They give each tile's mean blue, green and red, and its left-to-right contrast."""
-    filters = np.zeros((side, side, 3, FIXED), np.float32)
-    filters[..., :3] = np.eye(3) / side**2
-    filters[:, :2, :, 3], filters[:, -2:, :, 3] = 1 / (6 * side), -1 / (6 * side)
+    filters = np.zeros((4, 4, 3, FIXED), np.float32)
+    filters[..., :3] = np.eye(3) / 16
+    filters[:, :2, :, 3], filters[:, 2:, :, 3] = 1 / 24, -1 / 24
     return filters
 
 

@@ -23,13 +23,13 @@ class View:
 
     @classmethod
     def random(cls, size: Size, rng: np.random.Generator, zoom: float = 0.0) -> "View":
-        """For a whole batch and its background, so that the filters cannot learn places by heart."""
+        """For a whole batch and its background, so that places cannot be learned by heart."""
         scale = np.exp(rng.uniform(-zoom, zoom, 2)) * (rng.choice([-1, 1]), 1)
         return cls(size, scale, rng.integers(-8, 9, 2) + np.round((1 - scale) * size / 2))
 
     def swayed(self, rng: np.random.Generator) -> "View":
         """For one frame, against that background."""
-        sway = rng.uniform(-_SWAY, _SWAY, 2) * max(self.size) * (rng.random() < 0.6)
+        sway = rng.uniform(-_SWAY, _SWAY, 2) * max(self.size) * (rng.random() < 0.75)
         return View(self.size, self.zoom, self.shift + sway.round())
 
     def picture(self, image: Array, cell: int = 1) -> Array:
@@ -45,7 +45,7 @@ class View:
         return points * self.zoom + self.shift
 
     def shows(self, points: Array) -> Array:
-        return ((points >= 0) & (points <= self.size)).all(axis=1)
+        return np.asarray(((points >= 0) & (points <= self.size)).all(axis=1))
 
 
 def random_light(rng: np.random.Generator, frames: int, strength: float = 1.0) -> Array:

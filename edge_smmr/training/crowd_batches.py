@@ -13,7 +13,7 @@ from edge_smmr.training.footage import Footage, inside
 from edge_smmr.training.frame_model import Draw
 from edge_smmr.training.holdout import is_trusted
 
-SPREAD = 1.3  # cells
+SPREAD = 1.2  # cells
 BATCH = 8
 _PASTE_SHARE = 0.25
 _FOREGROUND = 14  # grey levels from the background
@@ -99,7 +99,7 @@ class CrowdBatches:
         move = View(
             self.footage.size, np.ones(2), np.array([self.rng.integers(-width // 2, width // 2), 0])
         )
-        mask = move.picture(self._moving[other].view(np.uint8)) & self.footage.roi
+        mask: Array = move.picture(self._moving[other].view(np.uint8)) * self.footage.roi
         offset = int(move.shift[0])
         mask[:, : max(offset, 0)] = mask[:, width + min(offset, 0) :] = 0
         added = People(move.points(self.people[other].points), self.people[other].masses)

@@ -62,7 +62,8 @@ def evaluate(model: Model, folder: Path, min_size: float = 0) -> Evaluation:
             ", ".join(sorted({case.prediction.status for case in every})) or "no labelled objects"
         )
         raise InputError(
-            f"{model.name} cannot score anything in {folder} ({statuses}). Is it this camera's footage?"
+            f"{model.name} cannot score anything in {folder} ({statuses}). "
+            "Is it this camera's footage?"
         )
     against = "labels" if is_trusted(dataset.samples).all() else "teacher"
     counts = {"samples": len(cases), "against": against}

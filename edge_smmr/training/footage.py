@@ -47,7 +47,7 @@ class Footage:
     def region(self, cell: int) -> Array:
         """bool [H / cell, W / cell]: the cells that touch the region of interest."""
         height, width = self.roi.shape
-        return self.roi.reshape(height // cell, cell, width // cell, cell).any(axis=(1, 3))
+        return self.roi.reshape(height // cell, cell, width // cell, cell).max(axis=(1, 3))
 
 
 def first_frame_size(dataset: Dataset) -> Size:
@@ -69,15 +69,27 @@ def load_footage(dataset: Dataset, size: Size, roi: Array | None) -> Footage:
         if not same_shape(size_of(image), frame_size):
             raise InputError(
                 f"{sample.name} is {image.shape[1]}x{image.shape[0]}, another shape than the first "
-                f"frame, {frame_size[0]}x{frame_size[1]}. A model is for one camera: train them apart."
+                f"frame, {frame_size[0]}x{frame_size[1]}. A model is for one camera: "
+                "train them apart."
             )
-        # Hosts should resize bilinearly, but a few frames shrunk otherwise make that matter little.
-        method = cv2.INTER_AREA if index % 8 == 7 else cv2.INTER_LINEAR
-        images[index] = cv2.resize(image, size, interpolation=method)
+        images[index] = _shrink(image, size, index)
         samples.append(_scaled(sample, np.divide(size, size_of(image))))
     mask = np.ones((1, 1), np.float32) if roi is None else roi.astype(np.float32)
     return Footage(
         samples, images, frame_size, cv2.resize(mask, size, interpolation=cv2.INTER_AREA) > 0.25
+    )
+
+
+def _shrink(image: Image, size: Size, index: int) -> Image:
+    """Mostly as hosts do. Some frames get another method, or are sampled a fraction of a pixel
+    aside, so that the model does not lean on how fine background detail happens to alias."""
+    if index % 2:
+        scale = np.divide(size, size_of(image))
+        aside = np.round(np.random.default_rng(index).uniform(-0.5, 0.5, 2) / scale) * scale
+        matrix = np.column_stack([np.diag(scale), scale / 2 - 0.5 + aside])
+        return cv2.warpAffine(image, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(
+        image, size, interpolation=cv2.INTER_AREA if index % 8 == 6 else cv2.INTER_LINEAR
     )
 
 

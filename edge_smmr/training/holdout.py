@@ -18,7 +18,8 @@ def require_samples(samples: list[Sample], what: str) -> None:
     if len(samples) < FEWEST_SAMPLES:
         raise InputError(
             f"Only {len(samples)} {what} are labelled, and training needs at least {FEWEST_SAMPLES}"
-            " (100 or more is better). Label more, or let `edge-smmr teach` label a camera's frames."
+            " (100 or more is better). Label more, "
+            "or let `edge-smmr teach` label a camera's frames."
         )
 
 

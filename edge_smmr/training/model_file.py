@@ -1,4 +1,4 @@
-"""model.pkl: plain data with a format version, read by an unpickler that admits only known names."""
+"""model.pkl: versioned plain data, read by an unpickler that admits only known names."""
 
 import io
 import pickle
@@ -96,7 +96,8 @@ def load_model(path: Path, trust: bool = False) -> Trained:
     try:
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{path} is from a newer release (format {stored['format_version']}; this one reads "
+                f"{path} is from a newer release (format {stored['format_version']}; "
+                "this one reads "
                 f"up to {FORMAT_VERSION}). Upgrade edge-smmr."
             )
         rest = (stored[name] for name in ("family", "parts", "probe_inputs", "probe_outputs"))
@@ -123,5 +124,6 @@ def _unpickle(path: Path, trust: bool) -> Any:
     except Exception as error:  # a damaged pickle can fail in any way at all
         hint = "" if trust else " If you made it with joblib.dump, add --trust."
         raise InputError(
-            f"{path} is truncated or not a pickle ({type(error).__name__}). Copy or train it again.{hint}"
+            f"{path} is truncated or not a pickle ({type(error).__name__}). "
+            f"Copy or train it again.{hint}"
         ) from error

@@ -22,9 +22,10 @@ from edge_smmr.score_text import confusion_rows, score_rows, score_title
 from edge_smmr.training.evaluation import Case, Evaluation
 
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 1040px; margin: 2em auto; padding: 0 1em; color: #1c2430 }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1040px; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; margin-bottom: 1em } img { max-width: 100% }
-td { padding: 3px 14px; border-bottom: 1px solid #dde; text-align: right } td:first-child { text-align: left }
+td { padding: 3px 14px; border-bottom: 1px solid #dde; text-align: right }
+td:first-child { text-align: left }
 figure { display: inline-block; margin: 0 8px 12px 0; vertical-align: top }
 figcaption { font-size: 13px; width: 0; min-width: 100%; overflow-wrap: anywhere }
 """
@@ -49,8 +50,10 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
     title = escape(f"{Path(model.name).name}: {model.info.task}, {model.info.recipe} recipe")
     key = "<p>Green: found. Red: false. Yellow: missed.</p>" if model.answer == "boxes" else ""
     sections = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
-        f"<h1>{title}</h1><h2>{escape(score_title(scores))}</h2>{_table([list(row) for row in score_rows(scores)])}",
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        f"<title>{title}</title><style>{_STYLE}</style>",
+        f"<h1>{title}</h1><h2>{escape(score_title(scores))}</h2>",
+        _table([list(row) for row in score_rows(scores)]),
         _table(confusion_rows(scores["confusion"])) if "confusion" in scores else "",
         f"<h2>Plots</h2>{plots}<h2>Which expert is responsible where</h2>{experts}",
         f"<h2>The worst {model.info.kind}s</h2>{key}",
@@ -75,7 +78,8 @@ def _table(rows: list[list[str]]) -> str:
 
 
 def _image(content: bytes, kind: str, description: str, more: str = "") -> str:
-    return f'<img alt="{description}" {more} src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
+    encoded = base64.b64encode(content).decode()
+    return f'<img alt="{description}" {more} src="data:image/{kind};base64,{encoded}">'
 
 
 def _png(figure: Figure, description: str) -> str:
@@ -108,7 +112,8 @@ def _figure(case: Case, picture: Image, width: int) -> str:
     image = _image(
         encode_jpeg(shrink_to_fit(picture, width)), "jpeg", "A bad case", f'width="{width}"'
     )
-    return f"<figure>{image}<figcaption>{escape(f'{name}: labelled {truth}, predicted {answer}')}</figcaption></figure>"
+    caption = escape(f"{name}: labelled {truth}, predicted {answer}")
+    return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
 
 
 def _plots(cases: list[Case]) -> str:
@@ -150,7 +155,11 @@ def _expert_plot(cases: list[Case], gates: Array, backdrop: Image) -> str:
     if gates.ndim == 4:  # gates in every cell of the frame
         width, height = size_of(backdrop)
         for expert, (axes, share) in enumerate(
-            zip(figure.subplots(1, gates.shape[1]), gates.mean(axis=0), strict=True)
+            zip(
+                figure.subplots(1, gates.shape[1], squeeze=False)[0],
+                gates.mean(axis=0),
+                strict=True,
+            )
         ):
             axes.imshow(backdrop[..., ::-1])
             drawn = axes.imshow(

@@ -13,25 +13,24 @@ from edge_smmr.models.layers import FIXED, fixed_filters
 from edge_smmr.runtime.metadata import STATUSES
 from edge_smmr.runtime.session import open_session
 
-_SHIFTS = ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))  # in cells of two tiles
+_SHIFTS = ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))  # in cells of 8 input pixels
 _MOST_LOOKS = 4
 _LEAST_AGREEMENT = 0.33  # a dense crowd still leaves this much of the scene's edges
 _MOVED = 1.1  # a shifted scene fits this much better than the scene in its place
 _FLAT_SHARE = 0.18  # of the scene's textured blocks
 
 
-def look_at(images: Array, side: int) -> dict[str, Array]:
+def look_at(images: Array) -> dict[str, Array]:
     """Each field of `Glance`, for every image."""
     image = image_input(size_of(images[0]))
-    graph = build_model({"image": image}, glance(tile_bank(image, fixed_filters(side)))._asdict())
+    graph = build_model({"image": image}, glance(tile_bank(image, fixed_filters()))._asdict())
     session = open_session(graph.SerializeToString())
     runs = [session.run(Glance._fields, {"image": image[None]}) for image in images]
     return dict(zip(Glance._fields, map(np.concatenate, zip(*runs, strict=True)), strict=True))
 
 
-def fit_scene(images: Array, side: int = 4) -> dict[str, Any]:
-    """`side` is that of the first bank's tiles."""
-    seen = look_at(images[:: max(1, len(images) // 500)], side)
+def fit_scene(images: Array) -> dict[str, Any]:
+    seen = look_at(images[:: max(1, len(images) // 500)])
     gradients = seen["edges"][:, :2]
     references = _references(gradients)
     agreement = (gradients.reshape(len(gradients), -1) @ references[:, 0]).max(axis=1)

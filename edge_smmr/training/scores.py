@@ -23,7 +23,7 @@ def number_scores(truth: Any, predicted: Any) -> Scores:
 
 
 def held_out_number_scores(truth: Array, held: Array, predicted: Array) -> Scores:
-    """`predicted` is for the held-out samples. Beside it, the error of guessing the others' mean."""
+    """The held-out samples' scores, beside the error of guessing the other samples' mean."""
     guess = float(np.abs(truth[held] - truth[~held].mean()).mean())
     return {**number_scores(truth[held], predicted), "mae_guessing_the_mean": guess}
 

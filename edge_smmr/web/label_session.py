@@ -71,7 +71,7 @@ class LabelSession:
         }
 
     def _offer(self, folder: Path) -> list[Sample]:
-        """The frames to show: the teacher's, most doubtful first; then unlabelled ones; then the rest."""
+        """The teacher's frames, most doubtful first; then unlabelled ones; then the rest."""
         labelled = list(self._samples.values())
         videos, images = list_files(folder, VIDEO_SUFFIXES), images_under(folder)
         video = (

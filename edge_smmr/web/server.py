@@ -81,7 +81,8 @@ class Server(socketserver.ThreadingTCPServer):
             super().__init__((host, port), _Handler)
         except OSError as error:
             raise RunError(
-                f"Cannot listen on {host} port {port}: {error.strerror}. Choose another with --port."
+                f"Cannot listen on {host} port {port}: {error.strerror}. "
+                "Choose another with --port."
             ) from error
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, name="web", daemon=True).start()

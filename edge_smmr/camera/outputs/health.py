@@ -14,7 +14,7 @@ _ADVICE = {
 
 
 class HealthLog:
-    """A camera that keeps failing and recovering is mentioned once in ten minutes for each cause."""
+    """Each cause is mentioned once in ten minutes, however often it comes and goes."""
 
     def __init__(self, teach_command: str) -> None:
         self._teach = f"To add these conditions to the model, run on a desktop: {teach_command}"

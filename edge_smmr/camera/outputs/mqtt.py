@@ -136,7 +136,8 @@ class Mqtt:
 
     def _on_connect_fail(self, *_: Any) -> None:
         self._complaints.warn(
-            "Cannot reach %s. Check its address and, with TLS, its certificate. Still counting, and trying again.",
+            "Cannot reach %s. Check its address and, with TLS, its certificate. "
+            "Still counting, and trying again.",
             self._name,
         )
 

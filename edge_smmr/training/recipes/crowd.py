@@ -81,7 +81,7 @@ def train(
         "network": network.fold(params, footage.background),
         "scale": scale,
         "region": batches.region,
-        "scene": fit_scene(footage.images, architecture.layers[0].kernel),
+        "scene": fit_scene(footage.images),
     }
     info = frame_info(
         "crowd", "default", footage, spread=float(SPREAD * is_located), validation=validation

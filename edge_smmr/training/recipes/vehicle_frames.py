@@ -30,7 +30,7 @@ from edge_smmr.training.scores import Scores, box_scores, match_boxes
 from edge_smmr.training.trained import Settings, Trained
 
 LAYERS = (
-    *(Layer(4, 4, 16), Layer(2, 2, 32), Layer(3, 2, 32)),
+    *(Layer(4, 4, 16), Layer(2, 2, 16), Layer(3, 2, 32)),
     *(Layer(3, 1, 32), Layer(3, 1, 32, dilation=3), Layer(3, 1, 32)),
 )
 PIXELS = 320 * 320
@@ -56,7 +56,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     busiest = max(len(sample.box_labels) for sample in footage.samples)
     parts: dict[str, Any] = {
         "region": batches.region,
-        "scene": fit_scene(footage.images, LAYERS[0].kernel),
+        "scene": fit_scene(footage.images),
         "most_boxes": min(max(48, round(1.5 * busiest)), 200, batches.region.size),
     }
     validation: Scores = {

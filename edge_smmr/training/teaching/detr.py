@@ -5,6 +5,7 @@ import os
 from itertools import count, takewhile
 from pathlib import Path
 
+import joblib
 import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from safetensors import SafetensorError
@@ -19,7 +20,7 @@ from edge_smmr.runtime.session import open_session
 
 _FILES = ["config.json", "model.safetensors"]
 _BACKBONE = "model.backbone.conv_encoder.model"
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 STRIDE = 32
 
 
@@ -66,7 +67,7 @@ class Detr:
                 f"{folder} does not hold a DETR model's {' and '.join(_FILES)} ({error}). "
                 "Download it again, or leave --teacher out."
             ) from error
-        self._session = open_session(graph, threads=0)
+        self._session = open_session(graph, threads=joblib.cpu_count(only_physical_cores=True))
 
     def __call__(self, image: Image) -> tuple[Array, Array]:
         """Boxes [n, 4] in pixels, and each one's probability of each of `classes`."""

@@ -26,7 +26,7 @@ _LEAST_STILLNESS = 0.3
 
 
 def gather(source: Source, folder: Path, duration: float | None) -> list[Path]:
-    """Save evenly spread frames in `folder`, each named for its number. Resumes where it stopped."""
+    """Save evenly spread frames in `folder`, named by number. It resumes where it stopped."""
     folder.mkdir(parents=True, exist_ok=True)
     done = folder / "done"
     if not done.exists():
@@ -104,7 +104,7 @@ def has_picture(thumbs: Array) -> Array:
 
 def require_fixed_camera(thumbs: Array, name: str) -> None:
     """A fixed camera's edges stay where they are, over a fifth of the footage at a time."""
-    edges = np.clip(np.stack(np.gradient(thumbs, axis=(1, 2)), axis=1), -0.04, 0.04).reshape(
+    edges = np.clip(np.swapaxes(np.gradient(thumbs, axis=(1, 2)), 0, 1), -0.04, 0.04).reshape(
         len(thumbs), -1
     )
     edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1e-9

@@ -58,7 +58,7 @@ class Lesson:
         return read_roi(self._roi_path) if given is None and self._roi_path.exists() else given
 
     def add(self, sources: list[Source], duration: float | None, roi: Array | None) -> None:
-        """Label the sources that are not in the folder yet. Labels already there are not touched."""
+        """Label the sources that are not in the folder yet. Labels that are there stay."""
         known = {entry["id"] for entry in self._record["sources"]}
         # A live source has new footage each time, unless the last run stopped after labelling it.
         repeat_live = not self._record.get("untrained")
@@ -108,7 +108,8 @@ class Lesson:
         candidates, thumbs = [candidates[i] for i in np.flatnonzero(usable)], thumbs[usable]
         if len(candidates) < FEWEST_SAMPLES:
             raise InputError(
-                f"{name} has {len(candidates)} frames that are not black or blank, and teaching needs "
+                f"{name} has {len(candidates)} frames that are not black or blank, "
+                "and teaching needs "
                 f"at least {FEWEST_SAMPLES}. Record a few minutes in which the camera can see."
             )
         size = size_of(read_image(candidates[0]))
@@ -118,7 +119,8 @@ class Lesson:
         ):
             if other and not same_shape(size, other):
                 raise InputError(
-                    f"{name} has another aspect ratio than {what}. For another camera, choose another -o."
+                    f"{name} has another aspect ratio than {what}. For another camera, "
+                    "choose another -o."
                 )
         sampling.require_fixed_camera(thumbs, name)
 
@@ -155,8 +157,10 @@ class Lesson:
         if is_empty and not self._record["sources"]:
             wanted = " or ".join(self.task.teacher_classes.values())
             raise InputError(
-                f"The teacher found almost no {wanted} in {name}: {sum(counts)} in {len(counts)} frames. "
-                "Record at a busier time. If they are there but too small for it, use `edge-smmr label`."
+                f"The teacher found almost no {wanted} in {name}: "
+                f"{sum(counts)} in {len(counts)} frames. "
+                "Record at a busier time. If they are there but too small for it, "
+                "use `edge-smmr label`."
             )
 
     def _store(self, number: int, frames: list[Path], found: list[Array], threshold: float) -> None:

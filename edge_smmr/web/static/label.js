@@ -10,9 +10,9 @@ const ORIGINS = {
 };
 const POLYGON_HINT = "Click its corners, then the first one again.";
 const HINTS = {
-  points: "Click a person to add them; drag to move; right-click to remove.",
+  points: "Click to add a person, drag to move one.",
   boxes: "Drag to draw a box. Click one to move, resize or rename it.",
-  region: `Only what is inside counts. ${POLYGON_HINT}`,
+  region: `What counts: ${POLYGON_HINT.toLowerCase()}`,
   zones: POLYGON_HINT,
   lines: "Click its two ends.",
 };
