@@ -44,7 +44,10 @@ def read_image(path: Path) -> Image:
         encoded = np.fromfile(path, np.uint8)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if encoded.size else None
+    try:
+        image = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if encoded.size else None
+    except cv2.error as error:
+        raise InputError(f"{path} has too many pixels to open. Shrink or remove it.") from error
     if image is None:
         raise InputError(f"{path} is damaged or not an image. Replace or remove it.")
     return image

@@ -124,6 +124,17 @@ def test_synthetic_traffic_totals(model, classifier):
     assert miscounted(report, truth) <= (0.3 * truth.total() if model == CROPS else 1)
 
 
+def test_a_camera_that_returns_in_another_shape_is_a_changed_scene():
+    counter, (image, _) = (
+        make_counter(load(CROWD), Shapes(), Shapes()),
+        next(synthetic.render("crowd", 1, 0)),
+    )
+    statuses = [
+        counter(Frame(0, 0, picture)).status for picture in (image, image[:300], image[::2, ::2])
+    ]
+    assert statuses == ["ok", "scene_changed", "ok"]
+
+
 def test_people_cross_a_line():
     report, truth = run_scene(CROWD, "crowd", [[320, 480], [320, 100]], 400)
     assert report["status"] == "ok"

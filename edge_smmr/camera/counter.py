@@ -33,10 +33,9 @@ class Counter:
         self._step = 0.0
 
     def __call__(self, frame: Frame) -> Result:
-        if frame.image is not None and size_of(frame.image) != self._size:
-            self._fit(size_of(frame.image))
-        result = Result(frame, "offline", self.shapes)
-        if frame.image is not None:
+        status = "offline" if frame.image is None else self._adapt(frame, size_of(frame.image))
+        result = Result(frame, status, self.shapes)
+        if frame.image is not None and status == "ok":
             self._time_step(frame.time)
             self._count(frame.image, result)
         if result.status == "ok":
@@ -55,6 +54,18 @@ class Counter:
         return Layout(
             name, self.model.info.task, is_live, has_vehicles, has_alert, zones, lines, self.classes
         )
+
+    def _adapt(self, frame: Frame, size: Size) -> str:
+        try:
+            if size != self._size:
+                self._fit(size)
+        except InputError:
+            if self._size is None or frame.file or size == self._size:
+                raise
+            return (
+                "scene_changed"  # a camera that comes back in another shape must not end a service
+            )
+        return "ok"
 
     def _fit(self, size: Size) -> None:
         self.model.check_size(size)

@@ -26,14 +26,12 @@ from edge_smmr.tasks import TASKS, get_task
 _CROWD_FPS, _VEHICLE_FPS = 5.0, 15.0
 
 
-def run(
-    settings: CameraSettings, flagged: Shapes, stop: threading.Event, source: Source | None = None
-) -> None:
+def run(settings: CameraSettings, flagged: Shapes, stop: threading.Event) -> None:
     """Count until the source ends or `stop` is set. `flagged` are shapes from the command line."""
     settings.check()
     cv2.setNumThreads(1)  # on pictures this small, more only spin
     counter = _open_counter(settings, flagged)
-    source = source or Source(settings.source)
+    source = Source(settings.source)
     _refuse_overwriting(settings, source, counter)
     layout = _layout(settings, source, counter)
     fps = settings.fps

@@ -71,6 +71,7 @@ def _fail(message: object, code: int) -> None:
 def main() -> None:
     # Our messages name the cause; the native libraries' add noise and can hold a URL's password.
     os.environ.update(OPENCV_LOG_LEVEL="OFF", OPENCV_FFMPEG_LOGLEVEL="-8")
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "250000000")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     log.addHandler(logging.StreamHandler())

@@ -1,7 +1,7 @@
 """MOTChallenge labels: gt/gt.txt, with frames and pixels numbered from 1."""
 
-import math
 import csv
+import math
 from collections import defaultdict
 from pathlib import Path
 

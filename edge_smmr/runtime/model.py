@@ -1,6 +1,6 @@
 """An exported model: one resize, one run, and its outputs as a Prediction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
@@ -81,10 +81,6 @@ class Model:
         """The answer for one uint8 BGR (or grey) picture of any size."""
         values = self.session.run(self._needed, {"image": self.prepare(image)[None]})
         return self._read(dict(zip(self._needed, values, strict=True)), image)
-
-    def predict_many(self, images: Sequence[Image]) -> list[Prediction]:
-        """One answer a picture. They run one by one: a single picture stays in the CPU's cache."""
-        return [self.predict(image) for image in images]
 
     def outputs(self, image: Image) -> Outputs:
         """Every raw output for one picture, `gates` included, without the batch axis."""

@@ -21,8 +21,9 @@ _GUESSED_POINTS = 150
 # The loss's weights on errors in cells, in blocks of 4x4 and of 8x8 cells, and in the frame.
 _LOCATED = (10.0, 1.0, 0.05, 0.02)
 _COUNTED = (1.0, 0.1, 0.0, 0.3)
-# A person may mark heads where the teacher marks middles, so only coarse places are compared.
-_CHECKED = (0.0, 0.0, 0.5, 0.03)
+# A person may mark heads where the teacher marks middles. So of the two, the one with fewer frames
+# is compared only coarsely.
+_ROUGHLY_LOCATED = (0.0, 0.0, 0.5, 0.03)
 
 
 @dataclass
@@ -46,17 +47,9 @@ class CrowdBatches:
         ]
         self.people = self._locate()
         trusted = is_trusted(footage.samples)
-        self._loss_weights = np.array(
-            [
-                _COUNTED
-                if sample.points is None
-                else _CHECKED
-                if checked and not trusted.all()
-                else _LOCATED
-                for sample, checked in zip(footage.samples, trusted, strict=True)
-            ],
-            np.float32,
-        )
+        weights = np.where((trusted == (trusted.mean() > 0.5))[:, None], _LOCATED, _ROUGHLY_LOCATED)
+        weights[[sample.points is None for sample in footage.samples]] = _COUNTED
+        self._loss_weights = weights.astype(np.float32)
 
     @property
     def counts(self) -> Array:
