@@ -6,6 +6,7 @@ from edge_smmr.camera.lines import LineCounter
 from edge_smmr.camera.result import Layout, Result
 from edge_smmr.camera.shapes import Shapes
 from edge_smmr.camera.tracks import Tracker
+from edge_smmr.errors import InputError
 from edge_smmr.media import size_of
 from edge_smmr.runtime import Model
 
@@ -62,9 +63,7 @@ class Counter:
         except InputError:
             if self._size is None or frame.file or size == self._size:
                 raise
-            return (
-                "scene_changed"  # a camera that comes back in another shape must not end a service
-            )
+            return "scene_changed"  # another shape must not end a service
         return "ok"
 
     def _fit(self, size: Size) -> None:

@@ -6,6 +6,7 @@ Shapes: n samples, d features, c classes, k experts, and the k - 1 gates of a bi
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -20,7 +21,7 @@ from edge_smmr.arrays import Array
 from edge_smmr.export.converters import convertible
 from edge_smmr.models.em import check_positive, mean_and_scale, rbf_gamma, run_em
 
-_SOLVER_STEPS = 15  # each M-step only has to improve, and starts where the last one ended
+_SOLVER_STEPS = 30  # each M-step only has to improve, and starts where the last one ended
 
 
 def tree_paths(depth: int) -> Array:
@@ -35,16 +36,14 @@ def tree_paths(depth: int) -> Array:
     return paths
 
 
-def bisect(X: Array, depth: int, rng: np.random.RandomState) -> Array:
-    """Starting responsibilities [n, k], by splitting each node's samples with 2-means."""
-    leaves = np.zeros(len(X), int)
-    for _ in range(depth):
-        leaves *= 2
-        for leaf in np.unique(leaves):
-            rows = leaves == leaf
-            if np.ptp(X[rows], axis=0).any():
-                leaves[rows] += KMeans(2, n_init=1, random_state=rng).fit_predict(X[rows])
-    return 0.9 * np.eye(2**depth)[leaves] + 0.1 / 2**depth
+def first_partition(points: Array, experts: int, rng: np.random.RandomState) -> Array:
+    """Starting responsibilities [n, k]: k-means clusters, with alike ones under the same gate."""
+    clusters = min(experts, len(np.unique(points, axis=0)))
+    found = KMeans(clusters, n_init=5, random_state=rng).fit(points)
+    order = np.arange(clusters)
+    if clusters > 1:
+        order = leaves_list(linkage(found.cluster_centers_, "average"))
+    return 0.9 * np.eye(experts)[np.argsort(order)[found.labels_]] + 0.1 / experts
 
 
 def unit_log_probabilities(design: Array, coefficients: Array) -> Array:
@@ -173,8 +172,8 @@ class HME(ClassifierMixin, BaseEstimator):
             return self._log_gates(gate_design) + log_p.T
 
         # As in SMMR, the first partition is of inputs and outputs together.
-        joint = np.hstack([X / np.sqrt(X.shape[1]), 1.5 * one_hot.T])
-        run_em(self, bisect(joint, self.depth, rng), maximise)
+        joint = np.hstack([X / np.sqrt(X.shape[1]), 2 * one_hot.T])
+        run_em(self, first_partition(joint, 2**self.depth, rng), maximise)
         return self
 
     def predict_proba(self, X: Any) -> Array:

@@ -32,14 +32,12 @@ class View:
         sway = rng.uniform(-_SWAY, _SWAY, 2) * max(self.size) * (rng.random() < 0.75)
         return View(self.size, self.zoom, self.shift + sway.round())
 
-    def picture(self, image: Array, cell: int = 1) -> Array:
+    def picture(self, image: Array, cell: int = 1, border: int = cv2.BORDER_REPLICATE) -> Array:
         """Warp a picture, or a map with one value for each `cell` pixels."""
         matrix = np.column_stack([np.diag(self.zoom), self.shift / cell + self.zoom / 2 - 0.5])
         size = (self.size[0] // cell, self.size[1] // cell)
         # Interpolation would blur, and the model would meet sharper frames than it trained on.
-        return cv2.warpAffine(
-            image, matrix, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
-        )
+        return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_NEAREST, borderMode=border)
 
     def points(self, points: Array) -> Array:
         return points * self.zoom + self.shift

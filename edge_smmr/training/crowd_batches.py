@@ -13,10 +13,12 @@ from edge_smmr.training.footage import Footage, inside
 from edge_smmr.training.frame_model import Draw
 from edge_smmr.training.holdout import is_trusted
 
-SPREAD = 1.2  # cells
+_SPREAD = (
+    0.046  # a person's deviation in the density, over the side of a square of the frame's area
+)
 BATCH = 8
-_PASTE_SHARE = 0.25
-_FOREGROUND = 14  # grey levels from the background
+_PASTE_SHARE = 0.4
+_UP_OR_DOWN = 0.6  # the share of pastes that leave their rows
 _GUESSED_POINTS = 150
 # The loss's weights on errors in cells, in blocks of 4x4 and of 8x8 cells, and in the frame.
 _LOCATED = (10.0, 1.0, 0.05, 0.02)
@@ -42,9 +44,8 @@ class CrowdBatches:
         self.footage, self.cell, self.draw, self.rng = footage, cell, draw, rng
         # One cell wider than the mask, since a person at its edge spreads beyond it.
         self.region = cv2.dilate(footage.region(cell).view(np.uint8), np.ones((3, 3))) > 0
-        self._moving = [
-            (footage.difference(i) > _FOREGROUND) & footage.roi for i in range(len(footage.images))
-        ]
+        self._mattes = [footage.matte(index) for index in range(len(footage.images))]
+        self.spread = round(_SPREAD * self.region.size**0.5, 2)  # in cells
         self.people = self._locate()
         trusted = is_trusted(footage.samples)
         weights = np.where((trusted == (trusted.mean() > 0.5))[:, None], _LOCATED, _ROUGHLY_LOCATED)
@@ -75,47 +76,66 @@ class CrowdBatches:
         people = People(view.points(people.points), people.masses)
         people = people.where(view.shows(people.points))
         rows, columns = self.region.shape
-        across = unit_bumps(people.points[:, 0] / self.cell, columns, SPREAD)
-        down = unit_bumps(people.points[:, 1] / self.cell, rows, SPREAD)
+        across = unit_bumps(people.points[:, 0] / self.cell, columns, self.spread)
+        down = unit_bumps(people.points[:, 1] / self.cell, rows, self.spread)
         ignored = box_mask(self.footage.samples[index].ignored, self.footage.size, self.cell)
         mask = view.picture((self.region & ~ignored).view(np.uint8), self.cell)
         return view.picture(image), ((down.T * people.masses) @ across).astype(np.float32), mask
 
     def _paste(self, image: Array, people: People, other: int) -> tuple[Array, People]:
-        """Add another frame's people, moved sideways so that their size still fits.
+        """Add another frame's people, somewhere else.
 
         Without this, the model undercounts bigger crowds than it saw, and people in new places.
         """
         if self.footage.samples[other].ignored is not None:
             return image, people
-        width = self.footage.size[0]
-        move = View(
-            self.footage.size, np.ones(2), np.array([self.rng.integers(-width // 2, width // 2), 0])
+        move = self._somewhere_else()
+        matte: Array = (
+            move.picture(self._mattes[other], border=cv2.BORDER_CONSTANT) * self.footage.roi
         )
-        mask: Array = move.picture(self._moving[other].view(np.uint8)) * self.footage.roi
-        offset = int(move.shift[0])
-        mask[:, : max(offset, 0)] = mask[:, width + min(offset, 0) :] = 0
         added = People(move.points(self.people[other].points), self.people[other].masses)
         added = added.where(
-            move.shows(added.points) & inside(cv2.dilate(mask, np.ones((3, 3))), added.points)
+            move.shows(added.points) & inside(cv2.dilate(matte, np.ones((3, 3))), added.points)
         )
-        image = cv2.copyTo(move.picture(self.footage.images[other]), mask, image.copy())
+        covered = np.flatnonzero(matte)
+        theirs, behind, ours = (
+            picture.reshape(-1, 3).take(covered, axis=0).astype(np.float32)
+            for picture in (
+                *map(move.picture, (self.footage.images[other], self.footage.background)),
+                image,
+            )
+        )
+        # Take their old background out, or its halo would give pasted people away. New colours
+        # keep the model from learning a few people's clothes by heart.
+        through = 1 - matte.ravel()[covered, None] / np.float32(255)
+        people_only = (theirs - through * behind)[:, self.rng.permutation(3)] * np.exp(
+            self.rng.uniform(-0.4, 0.4)
+        )
+        image = image.copy()
+        image.reshape(-1, 3)[covered] = (people_only + through * ours).clip(0, 255)
         return image, People(
             np.vstack([people.points, added.points]), np.hstack([people.masses, added.masses])
         )
+
+    def _somewhere_else(self) -> View:
+        """Sideways, and often up or down too; lower in the picture, people look larger."""
+        size = np.array(self.footage.size)
+        offset = self.rng.uniform(-0.5, 0.5, 2) * (1, self.rng.random() < _UP_OR_DOWN)
+        zoom = np.exp(offset[1] * self.rng.uniform(0, 2)) * np.array([self.rng.choice([-1, 1]), 1])
+        return View(self.footage.size, zoom, np.round(size * (offset + (1 - zoom) / 2)))
 
     def _locate(self) -> list[People]:
         samples = self.footage.samples
         row_weights = np.ones(0)
         if any(sample.points is None for sample in samples):
-            areas = np.array([moving.sum(axis=1) for moving in self._moving])
+            areas = np.array([(matte > 127).sum(axis=1) for matte in self._mattes])
             row_weights = estimate_perspective(
                 areas, np.array([sample.count for sample in samples])
             )
         located = []
-        for sample, moving in zip(samples, self._moving, strict=True):
+        for sample, matte in zip(samples, self._mattes, strict=True):
             if sample.points is None:
-                located.append(self._guess(sample.count or 0, moving, row_weights))
+                located.append(self._guess(sample.count or 0, matte > 127, row_weights))
             else:
                 people = People(sample.points, np.ones(len(sample.points)))
                 located.append(people.where(self.footage.in_region(sample.points)))

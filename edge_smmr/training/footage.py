@@ -14,6 +14,7 @@ from edge_smmr.media import same_shape, size_of
 from edge_smmr.training.holdout import is_trusted, require_samples
 
 MOST_FRAMES = 4000
+_FOREGROUND = 8  # grey levels from the background
 
 
 @dataclass
@@ -35,10 +36,18 @@ class Footage:
         median = np.median(chosen * (np.median(brightness) / brightness), axis=0)
         return median.clip(0, 255).round().astype(np.uint8)
 
-    def difference(self, index: int) -> Array:
-        """uint8 [H, W]: how far each pixel of a frame is from the background."""
-        difference = cv2.absdiff(self.images[index], self.background)
-        return cv2.blur(cv2.cvtColor(difference, cv2.COLOR_BGR2GRAY), (5, 5))
+    def matte(self, index: int) -> Array:
+        """uint8 [H, W]: how much of each pixel of a frame is not background, from 0 to 255."""
+        image, near = self.images[index], np.ones((3, 3))
+        # Beyond the background's darkest and brightest nearby, so that its own edges never show.
+        darker = cv2.subtract(cv2.erode(self.background, near), image)
+        beyond = cv2.max(darker, cv2.subtract(image, cv2.dilate(self.background, near)))
+        moving = cv2.blur(cv2.cvtColor(beyond, cv2.COLOR_BGR2GRAY), (5, 5)) > _FOREGROUND
+        # An outline's pixel is part background, and differs less than the ones inside it. A faint
+        # difference is mostly light or shadow.
+        difference = cv2.cvtColor(cv2.absdiff(image, self.background), cv2.COLOR_BGR2GRAY)
+        share = cv2.divide(difference, cv2.dilate(difference, near).clip(60), scale=300)
+        return share * (moving & self.roi)
 
     def in_region(self, points: Array) -> Array:
         """bool [n]. A label on the mask's very edge is inside it."""

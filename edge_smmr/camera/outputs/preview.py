@@ -26,7 +26,7 @@ def preview_routes(latest: Latest, layout: Layout) -> Routes:
                 "shapes": result.shapes.to_json(),
                 "density": None
                 if result.density is None
-                else result.density.astype(float).round(3).tolist(),
+                else result.density.astype(float).round(4).tolist(),
                 "vehicles": [vehicle.to_json() for vehicle in result.vehicles or []],
             }
         live = {

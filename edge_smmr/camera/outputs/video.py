@@ -15,13 +15,13 @@ from edge_smmr.media import size_of, write_video
 
 _CLASS_COLOURS = ((80, 220, 60), (255, 170, 50), (60, 160, 255), (220, 90, 230), (70, 230, 230))
 _ZONE, _LINE, _WHITE = (255, 210, 80), (60, 220, 255), (255, 255, 255)
-_FULL_HEAT = 0.12  # people in a cell
+_FULL_HEAT = 90  # people, were the whole frame this dense
 
 
 def heat_map(image: Image, density: Array) -> Image:
-    heat = cv2.resize(density / _FULL_HEAT, size_of(image), interpolation=cv2.INTER_CUBIC).clip(
-        0, 1
-    )
+    heat = cv2.resize(
+        density * (density.size / _FULL_HEAT), size_of(image), interpolation=cv2.INTER_CUBIC
+    ).clip(0, 1)
     colours = cv2.applyColorMap((60 + 195 * heat).astype(np.uint8), cv2.COLORMAP_TURBO)
     opacity = np.minimum(1.5 * heat, 0.55, dtype=np.float32)
     return cv2.blendLinear(colours, image, opacity, 1 - opacity)

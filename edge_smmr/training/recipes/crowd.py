@@ -14,7 +14,7 @@ from edge_smmr.errors import InputError
 from edge_smmr.models.dense import DenseMixture, Params
 from edge_smmr.models.layers import Architecture, Layer
 from edge_smmr.training.augment import relight
-from edge_smmr.training.crowd_batches import SPREAD, CrowdBatches
+from edge_smmr.training.crowd_batches import CrowdBatches
 from edge_smmr.training.descent import Schedule, descend
 from edge_smmr.training.footage import first_frame_size, load_footage
 from edge_smmr.training.frame_model import Draw, MapReader, frame_info, probe_frames
@@ -30,7 +30,7 @@ ARCHITECTURE = Architecture(
     split=2,
 )
 PIXELS = 224 * 176
-STEPS = 8000
+STEPS = 11000
 _UNIT = 0.1  # people in a cell for an expert's answer of 1
 
 
@@ -84,7 +84,11 @@ def train(
         "scene": fit_scene(footage.images),
     }
     info = frame_info(
-        "crowd", "default", footage, spread=float(SPREAD * is_located), validation=validation
+        "crowd",
+        "default",
+        footage,
+        spread=float(batches.spread * is_located),
+        validation=validation,
     )
     expected = densities(params, probes) * scale
     return Trained(

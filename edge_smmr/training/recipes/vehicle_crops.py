@@ -50,16 +50,16 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
 
 
 def paper_experts(seed: int, weights: dict[int, float] | None = None) -> HME:
-    """8 experts. With linear gates, as in the paper, the error is a third higher."""
+    """8 experts. The gates are RBFs: the paper's linear ones err more."""
     return HME(
         3,
         gate="rbf",
         n_centres=800,
-        alpha=300.0,
-        gate_alpha=0.003,
+        alpha=100.0,
+        gate_alpha=0.02,
         standardise=False,
         class_weight=weights,
-        max_iter=10,
+        max_iter=6,
         random_state=seed,
     )
 

@@ -2,7 +2,7 @@
 
 export const CLASS_COLOURS = ["#3cdc50", "#32aaff", "#ffa03c", "#e65adc", "#e6e646", "#ff6e6e"];
 const SHAPE_COLOURS = { region: "#ffffff", zones: "#50d2ff", lines: "#ffdc3c" };
-const FULL_HEAT = 0.12; // people in a cell
+const FULL_HEAT = 90; // people, were the whole frame this dense
 
 export const byId = (id) => document.getElementById(id);
 
@@ -68,7 +68,7 @@ export class Overlay {
   heat(rows) {
     const cells = element("canvas", { width: rows[0].length, height: rows.length });
     const colours = rows.flat().flatMap((people) => {
-      const heat = Math.min(1, people / FULL_HEAT);
+      const heat = Math.min(1, (people * cells.width * cells.height) / FULL_HEAT);
       return [255, 230 * (1 - heat), 30, 200 * Math.min(0.8, 1.6 * heat)];
     });
     cells.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(colours), cells.width), 0, 0);
