@@ -36,6 +36,20 @@ def run(bench: Bench) -> None:
     table("Faults", header, [faults(bench)])
 
 
+def _camera(bench: Bench, source: object) -> list[object]:
+    return [
+        *COMMAND,
+        "camera",
+        "--task",
+        "crowd",
+        "--model",
+        bench.model("pets"),
+        "--source",
+        source,
+        "--json",
+    ]
+
+
 def _megabytes(pid: int, field: str) -> float:
     return round(
         int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000, 1
@@ -64,17 +78,7 @@ def memory(bench: Bench) -> list[object]:
     subprocess.run([program("ffmpeg"), *repeat], check=True)
     (bench.out / "long.csv").unlink(missing_ok=True)
     with broker(program("mosquitto"), bench.out) as server:
-        command = [
-            *COMMAND,
-            "camera",
-            "--task",
-            "crowd",
-            "--model",
-            bench.model("pets"),
-            "--source",
-            long,
-            "--json",
-        ]
+        command = _camera(bench, long)
         command += [
             "--zone",
             "a=0,0,320,480",
@@ -126,17 +130,7 @@ def faults(bench: Bench) -> list[object]:
     (folder / "faults.toml").write_text("wait_for_source = true\n[mqtt]\ninterval = 0.5")
     hangs, stale, notices, returns = 0, 0, [], []
     with stream, broker(program("mosquitto"), folder) as server:
-        command = [
-            *COMMAND,
-            "camera",
-            "--task",
-            "crowd",
-            "--model",
-            bench.model("pets"),
-            "--source",
-            url,
-            "--json",
-        ]
+        command = _camera(bench, url)
         with Running(
             [
                 *command,

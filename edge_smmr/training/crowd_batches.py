@@ -90,13 +90,12 @@ class CrowdBatches:
         if self.footage.samples[other].ignored is not None:
             return image, people
         move = self._somewhere_else()
-        matte: Array = (
-            move.picture(self._mattes[other], border=cv2.BORDER_CONSTANT) * self.footage.roi
-        )
+        matte = move.picture(self._mattes[other], border=cv2.BORDER_CONSTANT)
         added = People(move.points(self.people[other].points), self.people[other].masses)
         added = added.where(
             move.shows(added.points) & inside(cv2.dilate(matte, np.ones((3, 3))), added.points)
         )
+        added = added.where(self.footage.in_region(added.points))  # the rest show, but count 0
         covered = np.flatnonzero(matte)
         theirs, behind, ours = (
             picture.reshape(-1, 3).take(covered, axis=0).astype(np.float32)

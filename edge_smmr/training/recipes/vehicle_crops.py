@@ -54,12 +54,12 @@ def paper_experts(seed: int, weights: dict[int, float] | None = None) -> HME:
     return HME(
         3,
         gate="rbf",
-        n_centres=800,
-        alpha=100.0,
-        gate_alpha=0.02,
+        n_centres=1500,
+        alpha=30.0,
+        gate_alpha=0.1,
         standardise=False,
         class_weight=weights,
-        max_iter=6,
+        max_iter=3,
         random_state=seed,
     )
 
