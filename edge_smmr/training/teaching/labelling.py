@@ -18,7 +18,7 @@ _GRIDS = (1, 2, 3)
 _TRIAL_FRAMES = 6
 _SURE = 0.9
 _WORTH_TILING = 1.15  # times as many sure objects
-_THRESHOLD_RANGE = (0.6, 0.95)
+_THRESHOLD_RANGE = (0.63, 0.95)
 
 
 class Labeller:
