@@ -103,15 +103,14 @@ def figure_1(bench: Bench) -> list[list[object]]:
         process = GaussianProcessRegressor(
             ConstantKernel() * RBF(0.5) + WhiteKernel(0.1), normalize_y=True
         )
-        smmr, _ = tune(
-            SMMR(random_state=0),
-            *_shuffled(rng, x[:, None], y),
-            grid=SMMR_GRID | {"C": [10.0, 1000.0]},
-        )
+        rows, settings = _shuffled(rng, x[:, None], y), SMMR_GRID | {"C": [10.0, 1000.0]}
+        two, _ = tune(SMMR(random_state=0), *rows, grid=settings | {"n_experts": [2]})
+        free, _ = tune(SMMR(random_state=0), *rows, grid=settings)
         curves = {
             "Gaussian process": process.fit(x[:, None], y).predict(grid[:, None]),
-            "Gaussian mixture regression": _mixture_regression(x, y, grid),
-            "SMMR": smmr.predict(grid[:, None]),
+            "Gaussian mixture regression, k = 2": _mixture_regression(x, y, grid),
+            "SMMR, k by cross-validation": free.predict(grid[:, None]),
+            "SMMR, k = 2": two.predict(grid[:, None]),
         }
         errors.append([np.abs(curve - _truth(grid)).mean() for curve in curves.values()])
     figure = Figure((7, 3.4), layout="constrained")

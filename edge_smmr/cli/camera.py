@@ -14,7 +14,7 @@ from edge_smmr.errors import InputError
 
 
 def command(
-    task: Annotated[str | None, Option(help="crowd or vehicle.")] = None,
+    task: Annotated[str | None, Option(metavar="TASK", help="crowd or vehicle.")] = None,
     model: Annotated[
         Path | None,
         Option(help="An .onnx file. If not given, the one for the task in this folder."),

@@ -11,7 +11,8 @@ from edge_smmr.tasks import get_task
 
 
 def command(
-    task: Annotated[str, Option(help="crowd or vehicle.")] = "crowd", effort: Effort = 1.0
+    task: Annotated[str, Option(metavar="TASK", help="crowd or vehicle.")] = "crowd",
+    effort: Effort = 1.0,
 ) -> None:
     """Train, export and count on a synthetic scene, under demo/. It takes about a minute."""
     from edge_smmr.training.demo import Demo

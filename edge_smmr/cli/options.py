@@ -19,10 +19,14 @@ Roi = Annotated[
     Path | None, Option(help="A picture that is white where objects count, and black elsewhere.")
 ]
 Seed = Annotated[
-    int, Option(min=0, max=2**32 - 1, help="The same seed and data give the same model.")
+    int,
+    Option(min=0, max=2**32 - 1, metavar="N", help="The same seed and data give the same model."),
 ]
 Effort = Annotated[
-    float, Option(min=0.01, max=20, help="Train for this many times the usual number of steps.")
+    float,
+    Option(
+        min=0.01, max=20, metavar="X", help="Train for this many times the usual number of steps."
+    ),
 ]
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}

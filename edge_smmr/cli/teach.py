@@ -14,11 +14,15 @@ from edge_smmr.tasks import get_task
 
 
 def command(
-    task: Annotated[str, Option(help="crowd or vehicle.")],
+    task: Annotated[str, Option(metavar="TASK", help="crowd or vehicle.")],
     source: Annotated[
-        list[str], Option(help="Videos, image folders, a stream URL, a camera index or picamera.")
+        list[str],
+        Option(
+            metavar="SOURCE",
+            help="Videos, image folders, a stream URL, a camera index or picamera.",
+        ),
     ],
-    more_sources: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    more_sources: Annotated[list[str] | None, Argument(hidden=True, metavar="[SOURCE]")] = None,
     output: PickleOutput = Path("model.pkl"),
     duration: Annotated[
         str | None,

@@ -18,7 +18,7 @@ def command(
         list[Path],
         Argument(help="Folders of footage with labels: CSV, YOLO, COCO, MOT or class folders."),
     ],
-    task: Annotated[str, Option(help=f"One of {', '.join(TASKS)}.")],
+    task: Annotated[str, Option(metavar="TASK", help=f"One of {', '.join(TASKS)}.")],
     output: PickleOutput = Path("model.pkl"),
     recipe: Annotated[str, Option(help="default, or paper for the published method.")] = "default",
     roi: Roi = None,

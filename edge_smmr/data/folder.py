@@ -16,7 +16,7 @@ from edge_smmr.data.mot import find_mot, read_mot
 from edge_smmr.data.table import Table, read_table
 from edge_smmr.data.yolo import find_yolo_settings, read_yolo
 from edge_smmr.errors import InputError
-from edge_smmr.media import images_under, is_hidden, list_files, read_image
+from edge_smmr.media import VIDEO_SUFFIXES, images_under, is_hidden, list_files, read_image
 from edge_smmr.tasks import Task
 
 # Which part of a YOLO or COCO data set to take, in order of preference.
@@ -62,7 +62,9 @@ def read_folder(folder: Path, splits: tuple[str, ...] = TRAIN_SPLITS) -> Dataset
         raise InputError(
             f"{folder} {problem}. Give the folder that holds the footage and its labels."
         )
-    if table := find_table(folder):
+    # Above a set's splits, a table that numbers frames has no footage of its own.
+    has_footage = not (folder / "train").is_dir() or list_files(folder, VIDEO_SUFFIXES)
+    if (table := find_table(folder)) and (has_footage or "file" in table.columns):
         return read_csv_labels(table)
     if path := find_mot(folder):
         return read_mot(folder, path)
@@ -104,13 +106,13 @@ def _read_class_folders(folder: Path) -> Dataset | None:
 
 
 def _no_labels_message(folder: Path) -> str:
+    if (folder / "train").is_dir():
+        return f"{folder} holds several splits. Give one, such as {folder / 'train'}."
     if tables := table_files(folder):
         return (
             f"{tables[0]} has no header that we know. Its first row should name the columns, such "
             "as frame,x,y or file,count."
         )
-    if (folder / "train").is_dir():
-        return f"{folder} holds several splits. Give one, such as {folder / 'train'}."
     return (
         f"{folder} has no labels (CSV, YOLO with data.yaml, COCO, MOTChallenge or class folders). "
         f"Make some with `edge-smmr label {folder}`, or do without: `edge-smmr teach`."
