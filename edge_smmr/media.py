@@ -66,6 +66,19 @@ def same_shape(size: Size, other: Sequence[int]) -> bool:
     return abs(size[0] * other[1] / (size[1] * other[0]) - 1) <= 0.02
 
 
+def resize(image: Image, size: Sequence[int]) -> Image:
+    """Bilinear, with the same pixels on x86 and ARM.
+
+    On ARM, OpenCV hands some exact ratios to a library that rounds differently, which moves a count
+    by a few hundredths. A scale that is a hair off keeps to OpenCV's own code. Halving is the same
+    everywhere, and has a quick path of its own.
+    """
+    across, down = size[0] / image.shape[1], size[1] / image.shape[0]
+    if across == down and across in (0.5, 1):
+        return cv2.resize(image, size)
+    return cv2.resize(image, None, fx=across + 1e-9, fy=down + 1e-9)
+
+
 def shrink_to_fit(image: Image, longest_side: int) -> Image:
     scale = longest_side / max(image.shape[:2])
     if scale >= 1:

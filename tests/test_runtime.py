@@ -5,10 +5,13 @@ import cv2
 import numpy as np
 import pytest
 from helpers import CROPS, CROWD, ROOT, VEHICLE, frames_of, json_lines, refused, shifted
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edge_smmr.data import synthetic
 from edge_smmr.errors import InputError
 from edge_smmr.geometry import overlaps
+from edge_smmr.media import resize
 from edge_smmr.runtime import load
 
 FRAME, ACTORS = list(synthetic.render("crowd", 150, seed=2))[-1]
@@ -97,6 +100,12 @@ def test_a_doubtful_crop_is_unknown():
     ]
     assert {a.label == "unknown" for a in answers if a.score < model.info.threshold} == {True}
     assert "unknown" not in {a.label for a in answers if a.score >= model.info.threshold}
+
+
+@given(st.tuples(*[st.integers(1, 700)] * 4))
+def test_our_resize_is_opencvs_bilinear(sides):
+    image = cv2.resize(FRAME, sides[:2])
+    np.testing.assert_allclose(resize(image, sides[2:]), cv2.resize(image, sides[2:]), atol=2)
 
 
 def test_another_aspect_ratio_needs_stretch():

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.errors import InputError
-from edge_smmr.media import same_shape
+from edge_smmr.media import resize, same_shape
 from edge_smmr.runtime.metadata import UNKNOWN, ModelInfo
 from edge_smmr.runtime.prediction import Prediction, Vehicle
 from edge_smmr.runtime.session import open_session
@@ -99,7 +99,7 @@ class Model:
             )
         image = as_bgr(image)
         self.check_size((image.shape[1], image.shape[0]))
-        return cv2.resize(image, self.info.input_size, interpolation=cv2.INTER_LINEAR)
+        return resize(image, self.info.input_size)
 
     def check_size(self, size: Size) -> None:
         """Refuse a frame of another shape than the scene's: it is probably another view."""
