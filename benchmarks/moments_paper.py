@@ -25,22 +25,22 @@ def run(bench: Bench) -> None:
 
 
 def figure_2(bench: Bench) -> None:
-    """Three lines of different directions and widths in one window, and their energy."""
+    """Three lines of different directions in one window, and their energy."""
     picture = np.full((100, 100), 60, np.uint8)
-    for angle, width in ((20, 1), (80, 2), (140, 3)):
+    for angle in (20, 80, 140):
         along = 45 * np.array([-np.sin(np.radians(angle)), np.cos(np.radians(angle))])
         cv2.line(
             picture,
             *(np.round(50 + end).astype(int).tolist() for end in (along, -along)),
             230,
-            width,
+            2,
             cv2.LINE_AA,
         )
     angles, scales = np.linspace(0, np.pi, 90), np.linspace(0.25, 1, 16)
     figure = Figure((10, 2.7), layout="constrained")
     left, *others = figure.subplots(1, 3, width_ratios=(1, 2, 2))
     left.imshow(picture, cmap="gray")
-    left.set(title="20°, 80° and 140°", xticks=[], yticks=[])
+    left.set(title="Normals at 20°, 80°, 140°", xticks=[], yticks=[])
     for axes, n_basis in zip(others, (5, 16), strict=True):
         energy = SecondMoments(grid=1, window=20, n_basis=n_basis).energy(picture, angles, scales)[
             0, 0
