@@ -40,7 +40,7 @@ def figure_2(bench: Bench) -> None:
     figure = Figure((10, 2.7), layout="constrained")
     left, *others = figure.subplots(1, 3, width_ratios=(1, 2, 2))
     left.imshow(picture, cmap="gray")
-    left.set(title="Normals at 20°, 80°, 140°", xticks=[], yticks=[])
+    left.set(title="20°, 80°, 140°", xticks=[], yticks=[])
     for axes, n_basis in zip(others, (5, 16), strict=True):
         energy = SecondMoments(grid=1, window=20, n_basis=n_basis).energy(picture, angles, scales)[
             0, 0

@@ -30,6 +30,7 @@ _ADMITTED = {
         for core in ("core", "_core")
         for name, names in _NUMPY_CORE.items()
     },
+    "numpy.ma": {"MaskedArray"},
     "numpy.ma.core": {"_mareconstruct", "MaskedArray"},
     "numpy.random._pickle": {"__randomstate_ctor", "__bit_generator_ctor"},
     "numpy.random._mt19937": {"MT19937"},
