@@ -58,8 +58,9 @@ def _megabytes(pid: int, field: str) -> float:
 
 def memory(bench: Bench) -> list[object]:
     """Every output but the video, with a viewer and a scraper each second. The video is a few
-    frames over and over, in a codec that is quick to decode."""
-    clip, long, port = bench.out / "clip.mp4", bench.out / "long.mp4", free_port()
+    frames over and over, in a codec that is quick to decode. It is a transport stream, as a
+    camera's is: an MP4 this long would hold 50 MB of index in memory."""
+    clip, long, port = bench.out / "clip.mp4", bench.out / "long.ts", free_port()
     with write_video(clip, 7, (640, 480)) as video:
         for *_, image in Video(bench.video("pets")).frames(lambda index, _: index < 200):
             video.write(cv2.resize(image, (640, 480)))
