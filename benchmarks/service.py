@@ -64,19 +64,8 @@ def memory(bench: Bench) -> list[object]:
     with write_video(clip, 7, (640, 480)) as video:
         for *_, image in Video(bench.video("pets")).frames(lambda index, _: index < 200):
             video.write(cv2.resize(image, (640, 480)))
-    repeat = [
-        "-v",
-        "error",
-        "-y",
-        "-stream_loop",
-        str(FRAMES // 200),
-        "-i",
-        clip,
-        "-c",
-        "copy",
-        long,
-    ]
-    subprocess.run([program("ffmpeg"), *repeat], check=True)
+    repeat = ["-v", "error", "-y", "-stream_loop", str(FRAMES // 200), "-i", clip, "-c", "copy"]
+    subprocess.run([program("ffmpeg"), *repeat, "-bsf:v", "dump_extra", long], check=True)
     (bench.out / "long.csv").unlink(missing_ok=True)
     with broker(program("mosquitto"), bench.out) as server:
         command = _camera(bench, long)

@@ -14,7 +14,7 @@ def command(
     task: Annotated[str, Option(metavar="TASK", help="crowd or vehicle.")] = "crowd",
     effort: Effort = 1.0,
 ) -> None:
-    """Train, export and count on a synthetic scene, under demo/. It takes about a minute."""
+    """Train, export and count on a synthetic scene, under demo/. It takes under a minute."""
     from edge_smmr.training.demo import Demo
 
     if not get_task(task).live:
