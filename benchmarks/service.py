@@ -8,11 +8,8 @@ import time
 import urllib.request
 from pathlib import Path
 
-import cv2
-
 from benchmarks.common import COMMAND, Bench, program, table
 from benchmarks.services import Running, broker, free_port, rtsp_camera, wait_for
-from edge_smmr.media import Video, write_video
 
 FRAMES, ROUNDS = 500_000, 50
 _GRACE = 1.0  # seconds in which frames from before a fault may still be coming through
@@ -58,14 +55,14 @@ def _megabytes(pid: int, field: str) -> float:
 
 def memory(bench: Bench) -> list[object]:
     """Every output but the video, with a viewer and a scraper each second. The video is a few
-    frames over and over, in a codec that is quick to decode. It is a transport stream, as a
+    frames over and over, encoded to be quick to decode. It is a transport stream, as a
     camera's is: an MP4 this long would hold 50 MB of index in memory."""
-    clip, long, port = bench.out / "clip.mp4", bench.out / "long.ts", free_port()
-    with write_video(clip, 7, (640, 480)) as video:
-        for *_, image in Video(bench.video("pets")).frames(lambda index, _: index < 200):
-            video.write(cv2.resize(image, (640, 480)))
-    repeat = ["-v", "error", "-y", "-stream_loop", str(FRAMES // 200), "-i", clip, "-c", "copy"]
-    subprocess.run([program("ffmpeg"), *repeat, "-bsf:v", "dump_extra", long], check=True)
+    clip, long, port = bench.out / "loop.ts", bench.out / "long.ts", free_port()
+    ffmpeg = [program("ffmpeg"), "-v", "error", "-y"]
+    encode = ["-frames:v", "200", "-vf", "scale=640:480", "-preset", "ultrafast", "-crf", "28"]
+    subprocess.run([*ffmpeg, "-i", bench.video("pets"), *encode, clip], check=True)
+    repeat = ["-stream_loop", str(FRAMES // 190), "-i", clip, "-c", "copy", long]
+    subprocess.run([*ffmpeg, *repeat], check=True)
     (bench.out / "long.csv").unlink(missing_ok=True)
     with broker(program("mosquitto"), bench.out) as server:
         command = _camera(bench, long)
