@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -54,13 +55,14 @@ def cli(*arguments: object) -> Run:
     return measure([*COMMAND, *arguments])
 
 
-def program(name: str) -> str:
-    from shutil import which
+def find_program(name: str) -> str | None:
+    """On PATH, or where .ci/install-tools puts it."""
+    tools = Path(__file__).parent.parent / ".tools/bin"
+    return shutil.which(name, path=os.pathsep.join([os.environ["PATH"], str(tools), "/usr/sbin"]))
 
-    places = os.pathsep.join(
-        [os.environ["PATH"], str(Path(__file__).parent.parent / ".tools/bin"), "/usr/sbin"]
-    )
-    return which(name, path=places) or sys.exit(f"{name} is missing. Run .ci/install-tools.")
+
+def program(name: str) -> str:
+    return find_program(name) or sys.exit(f"{name} is missing. Run .ci/install-tools.")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ class Task:
     # Whether `camera` can run it.
     live: bool = False
 
+    @property
+    def frame_labels(self) -> str:
+        """The kind of labels that `teach` and `label` give a new folder."""
+        return "points" if "points" in self.recipes["default"] else "boxes"
+
 
 _PEOPLE_LABELS = ("points", "boxes", "counts")
 _VEHICLES = ("car", "truck", "bus", "motorcycle")

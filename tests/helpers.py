@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import urllib.error
@@ -13,6 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.common import find_program
 from edge_smmr.data import synthetic
 
 ROOT = Path(__file__).parent.parent
@@ -41,9 +41,7 @@ def missing(what):
 
 
 def program(name):
-    """The path of a program, looked for on PATH and where .ci/run puts them."""
-    places = os.pathsep.join([os.environ["PATH"], str(ROOT / ".tools/bin"), "/usr/sbin"])
-    return shutil.which(name, path=places) or missing(name)
+    return find_program(name) or missing(name)
 
 
 def json_lines(*arguments, **options):

@@ -16,6 +16,7 @@ class PeopleFinder:
         # One person at each cell's middle, along each axis.
         self._down, self._across = (unit_bumps(np.arange(n) + 0.5, n, spread) for n in grid)
         self._norms = np.outer((self._down**2).sum(axis=1), (self._across**2).sum(axis=1))
+        self._lengths = np.sqrt(self._norms)
         self._cross_down, self._cross_across = (
             self._down @ self._down.T,
             self._across @ self._across.T,
@@ -27,7 +28,7 @@ class PeopleFinder:
         places = []
         # Take away one person where the map is fullest, until too little is left anywhere.
         for _ in range(min(MOST_PEOPLE, round(density.sum() + 0.3))):
-            row, column = divmod(int((fits / np.sqrt(self._norms)).argmax()), self._grid[1])
+            row, column = divmod(int((fits / self._lengths).argmax()), self._grid[1])
             if fits[row, column] < _LEAST_PERSON * self._norms[row, column]:
                 break
             places.append((column + 0.5, row + 0.5))

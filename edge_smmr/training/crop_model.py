@@ -12,7 +12,7 @@ from edge_smmr.models.dense import DenseMixture, Params
 from edge_smmr.models.layers import Architecture
 from edge_smmr.training.augment import random_light, relight
 from edge_smmr.training.crops import Crops, jostle, probe_crops
-from edge_smmr.training.descent import Schedule, descend
+from edge_smmr.training.descent import Schedule, descend, in_chunks
 from edge_smmr.training.trained import Settings
 
 BATCH = 64
@@ -61,9 +61,7 @@ def fit_crops(
     run = jax.jit(lambda params, images: recipe.answer(*experts(params, images)))
 
     def answer(params: Params, images: Array) -> Array:
-        starts = range(0, len(images), BATCH)
-        chunks = (images.take(range(start, start + BATCH), axis=0, mode="clip") for start in starts)
-        return np.concatenate([run(params, chunk) for chunk in chunks])[: len(images)]
+        return in_chunks(run, params, images, BATCH)
 
     def vary(index: int, mirror: bool) -> Array:
         image = jostle(crops.images[index], rng, mirror, recipe.jostling)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
+import numpy as np
 import optax
 
+from edge_smmr.arrays import Array
 from edge_smmr.console import progress
 from edge_smmr.models.dense import Params
 
@@ -67,3 +69,12 @@ def descend(
         batch = next_batch()  # overlaps the step that is still running
         state = step(jax.block_until_ready(state), batch)
     return state[1]
+
+
+def in_chunks(
+    run: Callable[[Params, Array], Any], params: Params, images: Array, size: int
+) -> Array:
+    """A compiled function's answers for any number of images. Padding keeps to one compilation."""
+    starts = range(0, len(images), size)
+    chunks = (images.take(range(start, start + size), axis=0, mode="clip") for start in starts)
+    return np.concatenate([run(params, chunk) for chunk in chunks])[: len(images)]

@@ -1,6 +1,5 @@
 """What the crowd and vehicle frame recipes share."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -10,6 +9,7 @@ from edge_smmr.arrays import Array
 from edge_smmr.data.dataset import Sample
 from edge_smmr.models.dense import DenseMixture, Params
 from edge_smmr.runtime.metadata import STATUSES, ModelInfo
+from edge_smmr.training.descent import in_chunks
 from edge_smmr.training.footage import Footage
 from edge_smmr.training.holdout import is_trusted, label_origin
 
@@ -39,11 +39,7 @@ class MapReader:
         self._run = jax.jit(lambda params, images: network.maps(params, images, footage.background))
 
     def __call__(self, params: Params, images: Array) -> Array:
-        return np.concatenate(list(self._chunks(params, images)))[: len(images)]
-
-    def _chunks(self, params: Params, images: Array) -> Iterator[Array]:
-        for start in range(0, len(images), _CHUNK):
-            yield self._run(params, images.take(range(start, start + _CHUNK), axis=0, mode="clip"))
+        return in_chunks(self._run, params, images, _CHUNK)
 
 
 def probe_frames(footage: Footage, rng: np.random.Generator) -> Array:

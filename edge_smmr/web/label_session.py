@@ -46,8 +46,7 @@ class LabelSession:
             )
         if not table and table_files(folder):
             log.info("%s is not a table of labels, and is left alone", table_files(folder)[0])
-        wanted = "points" if "points" in task.recipes["default"] else "boxes"
-        dataset = dataset or Dataset(wanted, [])
+        dataset = dataset or Dataset(task.frame_labels, [])
         self._kind = "boxes" if dataset.kind == "boxes" else "points"
         self._table = table.path if table else folder / f"{self._kind}.csv"
         self._settings_path = settings_path

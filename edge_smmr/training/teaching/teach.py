@@ -165,13 +165,7 @@ class Lesson:
 
     def _store(self, number: int, frames: list[Path], found: list[Array], threshold: float) -> None:
         table, dataset = find_table(self.folder), read_folder(self.folder)
-        kind = (
-            dataset.kind
-            if dataset
-            else "points"
-            if "points" in self.task.recipes["default"]
-            else "boxes"
-        )
+        kind = dataset.kind if dataset else self.task.frame_labels
         samples = {sample.path: sample for sample in dataset.samples} if dataset else {}
         names = list(self.task.teacher_classes.values())
         for frame, rows in zip(frames, found, strict=True):
