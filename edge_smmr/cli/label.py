@@ -1,6 +1,7 @@
 """`edge-smmr label`."""
 
 import shlex
+import signal
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
@@ -38,6 +39,8 @@ def command(
         )
     check_writable(config)
     session = LabelSession(data, get_task(task), config)
+    # Started from a script, it may have inherited an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with (
         closing(Server(session.routes(), "127.0.0.1", port)) as server,
         suppress(KeyboardInterrupt),
