@@ -7,7 +7,10 @@ from pathlib import Path
 import edge_smmr  # noqa: F401  (turns onnxruntime's telemetry off before anything imports it)
 from benchmarks.common import Bench
 
-PARTS = ("accuracy", "robustness", "peers", "teaching", "papers", "speed", "scale", "service")
+PARTS = (
+    *("accuracy", "conditions", "ablations", "peers", "teaching", "papers"),
+    *("speed", "scale", "service"),
+)
 
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks", description="Reproduce the published figures."

@@ -39,7 +39,7 @@ def run(bench: Bench) -> None:
 def _recipes(bench: Bench) -> Iterator[list[object]]:
     for recipe, seeds in (("default", bench.seeds), ("paper", 1)):
         for scene in TASK_OF:
-            if (scene, recipe) == ("freeway", "paper"):
+            if recipe == "paper" and scene in ("freeway", "avenue"):
                 continue
             models = [bench.model(scene, recipe, seed) for seed in range(seeds)]
             scores = [bench.scores(model, scene) for model in models]
@@ -97,7 +97,7 @@ def _lines(bench: Bench) -> Iterator[list[object]]:
     truth = Counter(
         {(r["name"], way, "person"): int(r[way]) for r in rows for way in ("in", "out")}
     )
-    models = [bench.model("pets", seed=seed) for seed in range(bench.seeds)]
+    models = bench.models("pets")
     yield row(
         "pets", [_totals("crowd", model, bench.video("pets"), lines) for model in models], truth
     )

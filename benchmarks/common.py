@@ -8,14 +8,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from edge_smmr.data.csv_writer import write_labels
+from edge_smmr.data.dataset import Sample
+from edge_smmr.data.folder import read_folder
+
 COMMAND = [sys.executable, "-m", "edge_smmr"]
+MIN_SIZE = 32  # boxes with a shorter side, in pixels, count neither way in an F1
 TASK_OF = {
     **dict.fromkeys(("mall", "ucsd", "pets"), "crowd"),
-    **dict.fromkeys(("freeway", "vehicle-types"), "vehicle"),
+    **dict.fromkeys(("freeway", "avenue", "vehicle-types"), "vehicle"),
     **{"epfl-cars": "viewpoint", "utkface": "age"},
 }
 
@@ -88,8 +93,8 @@ class Bench:
             run = cli(
                 "train",
                 "--task",
-                TASK_OF[scene],
-                self.data / scene / "train",
+                TASK_OF[scene.removesuffix("-by-day")],
+                self._by_day() if scene == "avenue-by-day" else self.data / scene / "train",
                 "-o",
                 trained,
                 *options,
@@ -98,10 +103,25 @@ class Bench:
             cli("export", trained)
         return path
 
+    def models(self, scene: str) -> list[Path]:
+        return [self.model(scene, seed=seed) for seed in range(self.seeds)]
+
+    def _by_day(self) -> Path:
+        """avenue's training frames from 09:00 to 16:59."""
+        folder = self.out / "avenue-by-day"
+        folder.mkdir(exist_ok=True)
+        samples = [
+            replace(sample, path=shutil.copyfile(sample.path, folder / sample.path.name))
+            for sample in read_folder(self.data / "avenue/train").samples
+            if 9 <= hour_of(sample) < 17
+        ]
+        write_labels(folder / "boxes.csv", "boxes", samples)
+        return folder
+
     def scores(self, model: Path, scene: str) -> dict[str, Any]:
-        """On the test split. On freeway, boxes with a side under 32 pixels are ignored."""
+        """On the test split."""
         return json.loads(
-            cli("eval", model, self.data / scene / "test", "--json", "--min-size", 32).output
+            cli("eval", model, self.data / scene / "test", "--json", "--min-size", MIN_SIZE).output
         )
 
     def peer(self, name: str) -> Path:
@@ -114,6 +134,11 @@ class Bench:
 
     def video(self, scene: str, split: str = "test") -> Path:
         return self.data / scene / split / "video.mp4"
+
+
+def hour_of(sample: Sample) -> int:
+    """avenue's files are named by their local time, as in 2019-10-15_15-28-00.jpg."""
+    return int(sample.path.name[11:13])
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

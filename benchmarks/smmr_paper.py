@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,12 +30,11 @@ from edge_smmr.arrays import Array
 from edge_smmr.data.folder import read_folder, read_roi
 from edge_smmr.export.graph import build_model, linear
 from edge_smmr.export.mixture import rbf_kernel
-from edge_smmr.export.writer import write_onnx
 from edge_smmr.features import BIF, HOG, SegmentFeatures
 from edge_smmr.models.selection import SMMR_GRID, tune
 from edge_smmr.runtime.session import open_session
 from edge_smmr.runtime.timing import median_milliseconds, network_call
-from edge_smmr.training.recipes import age, crowd, crowd_paper, viewpoint
+from edge_smmr.training.recipes import age, crowd_paper, viewpoint
 from edge_smmr.training.trained import Settings
 
 _MOST_FOR_KERNELS = 1500  # samples to tune on, and that a Gaussian process learns its kernel from
@@ -67,11 +66,6 @@ def run(bench: Bench) -> None:
     )
     table("Sensitivity to k", ["Data", *map(str, range(1, 11))], _sensitivity(bench, problems))
     _partitions(bench, problems[-1])
-    table(
-        "The default crowd model's mixture",
-        ["Data", "4 gates, MAE", "One linear expert"],
-        _ablation(bench),
-    )
 
 
 def _truth(x: Array) -> Array:
@@ -263,20 +257,3 @@ def _partitions(bench: Bench, problem: Problem) -> None:
     )
     right.set(xlabel="age", ylabel="test MAE")
     figure.savefig(bench.out / "smmr-age-partitions.png")
-
-
-def _ablation(bench: Bench) -> Iterator[list[object]]:
-    for scene in ("mall", "ucsd", "pets"):
-        single = bench.out / f"{scene}-one-expert.onnx"
-        if not single.exists():
-            dataset, settings = (
-                read_folder(bench.data / scene / "train"),
-                Settings(roi=_roi(bench, scene)),
-            )
-            write_onnx(
-                crowd.train(dataset, settings, replace(crowd.ARCHITECTURE, experts=1)), single
-            )
-        yield [
-            scene,
-            *(bench.scores(model, scene)["mae"] for model in (bench.model(scene), single)),
-        ]

@@ -35,6 +35,8 @@ print(1000 * numpy.median(timeit.repeat(lambda: bif.compute(face), number=1, rep
 def run(bench: Bench) -> None:
     cv2.setNumThreads(1)
     table("A frame", ["Model", "Call", "ms", "FastestDet's network, ms", "Ratio"], _frames(bench))
+    header = ["Model", "Video", "predict, ms", "FastestDet's network, ms", "Ratio"]
+    table("Just after decoding a frame", header, _after_decoding(bench))
     table("A crop", ["Model", "predict, ms", "Peer", "Peer, ms", "Ratio"], _crops(bench))
     table(
         "Raw ONNX",
@@ -77,6 +79,21 @@ def _frames(bench: Bench) -> Iterator[list[object]]:
         return encode_result(counter(Frame(index, index / 10, image)), layout)
 
     yield row("freeway", "predict, tracks, a line and JSON, 640×640", everything)
+
+
+def _after_decoding(bench: Bench) -> Iterator[list[object]]:
+    """As in a camera's loop, where the decoder has pushed the weights out of the cache."""
+    peer = network_call(bench.peer("FastestDet.onnx"))
+    for scene in ("mall", "pets", "freeway"):
+        model, times = load(bench.model(scene)), ([], [])
+        for _ in range(3):
+            for index, _, image in Video(bench.video(scene)).frames():
+                turn = index // 20 % 2
+                start = time.perf_counter()
+                peer() if turn else model.predict(image)
+                times[turn].append(1000 * (time.perf_counter() - start))
+        ours, theirs = (float(np.median(taken)) for taken in times)
+        yield [scene, "×".join(map(str, image.shape[1::-1])), ours, theirs, f"{theirs / ours:.1f}×"]
 
 
 def _crops(bench: Bench) -> Iterator[list[object]]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_smmr.arrays import Array, Image
+from edge_smmr.arrays import Array, Image, Size
 
 
 def overlaps(a: Array, b: Array, over_union: bool = True) -> Array:
@@ -24,3 +24,13 @@ def crop(image: Image, box: Array | list[float]) -> Image:
     x, y, width, height = box
     left, top = min(max(0, round(x)), image.shape[1] - 1), min(max(0, round(y)), image.shape[0] - 1)
     return image[top : max(top + 1, round(y + height)), left : max(left + 1, round(x + width))]
+
+
+def box_mask(boxes: Array | None, size: Size, cell: int) -> Array:
+    """bool [rows, columns]: the cells whose centre is in a box."""
+    mask = np.zeros((size[1] // cell, size[0] // cell), bool)
+    if boxes is not None:
+        corners = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+        for left, top, right, bottom in np.maximum(corners / cell + 0.5, 0).astype(int).tolist():
+            mask[top:bottom, left:right] = True
+    return mask

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-# Key: (name, format). Scores against a teacher's labels are never called errors or accuracy.
+# Key: (name, format). Scores against a teacher's labels, or on training pictures, are never called
+# errors or accuracy.
 _NAMES = {
     "mae": ("Mean absolute {error}", ".2f"),
     "mae_guessing_the_mean": ("  guessing the mean instead", ".2f"),
@@ -22,13 +23,15 @@ _NAMES = {
 
 def score_title(scores: dict[str, Any], held_out: bool = False) -> str:
     pictures = f"{scores['samples']} {'held-out ' * held_out}pictures"
+    if scores.get("trained_on"):
+        return f"Fit to {pictures} that the model was trained on (so this is not accuracy)"
     if scores["against"] == "teacher":
         return f"Agreement with the teacher on {pictures} (model-labelled, so this is not accuracy)"
     return f"Scores on {pictures}"
 
 
 def score_rows(scores: dict[str, Any]) -> list[tuple[str, str]]:
-    is_agreement = scores["against"] == "teacher"
+    is_agreement = scores["against"] == "teacher" or scores.get("trained_on")
     words = (
         {"error": "difference", "accuracy": "agreement"}
         if is_agreement

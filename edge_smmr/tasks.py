@@ -41,7 +41,7 @@ TASKS = {
         Task(
             "vehicle",
             {
-                "default": {"boxes": "vehicle_frames:train", "classes": "vehicle_crops:train"},
+                "default": {"boxes": "boxes:train", "classes": "vehicle_crops:train"},
                 "paper": dict.fromkeys(("boxes", "classes"), "vehicle_crops:train_paper"),
             },
             {name: name for name in _VEHICLES},

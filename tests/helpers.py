@@ -21,6 +21,9 @@ COMMAND = [sys.executable, "-m", "edge_smmr"]
 STORED = ROOT / "tests/stored/v1"
 CROWD, VEHICLE, CROPS = (STORED / f"{name}.onnx" for name in ("crowd", "vehicle", "crops"))
 
+# And as format 2 has them, with `novelty` and the statuses that follow the error.
+CROWD_2, VEHICLE_2 = (STORED.with_name("v2") / f"{name}.onnx" for name in ("crowd", "vehicle"))
+
 
 def cli(*arguments, expect=0, **options):
     """Run edge-smmr as a user would; check its exit code, and that it showed no traceback."""

@@ -10,7 +10,18 @@ from pathlib import Path
 
 import cv2
 import pytest
-from helpers import CROPS, CROWD, ROOT, VEHICLE, cli, frames_of, missing, program
+from helpers import (
+    CROPS,
+    CROWD,
+    CROWD_2,
+    ROOT,
+    VEHICLE,
+    VEHICLE_2,
+    cli,
+    frames_of,
+    missing,
+    program,
+)
 
 from edge_smmr.media import Video
 from edge_smmr.runtime import load
@@ -51,7 +62,7 @@ def test_onnxruntime_host():
 
 
 def test_opencv_host(plaza, road):
-    for model, folder in ((CROWD, plaza), (VEHICLE, road)):
+    for model, folder in ((CROWD, plaza), (VEHICLE, road), (CROWD_2, plaza), (VEHICLE_2, road)):
         lines, library = (
             run(sys.executable, HOSTS / "opencv_host.py", model, folder / "video.mp4"),
             load(model),
@@ -60,9 +71,9 @@ def test_opencv_host(plaza, road):
             count_of(library.predict(image)) for *_, image in Video(folder / "video.mp4").frames()
         ]
         assert [float(line.split()[1]) for line in lines] == pytest.approx(expected, abs=1e-3)
-    assert set(run(sys.executable, HOSTS / "opencv_host.py", CROWD, road / "video.mp4")) == {
-        "unknown (scene_changed)"
-    }
+    for model in (CROWD, CROWD_2):
+        lines = run(sys.executable, HOSTS / "opencv_host.py", model, road / "video.mp4")
+        assert set(lines) == {"unknown (scene_changed)"}
 
 
 def test_cpp_host():

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from helpers import CROWD, STORED, cli, refused
+from helpers import CROWD, STORED, cli, frames_of, refused, shifted
 
 from edge_smmr.camera.settings import read_settings
 from edge_smmr.data.folder import read_folder
@@ -20,16 +20,31 @@ from edge_smmr.runtime import Model, load
 from edge_smmr.training.model_file import load_model
 
 
-@pytest.mark.parametrize("name", ["crowd", "vehicle", "crops"])
-def test_format_1_models_open_and_export_the_same(name):
+@pytest.mark.parametrize(
+    "name", ["crowd", "vehicle", "crops", "../v2/crowd", "../v2/vehicle"]
+)
+def test_stored_models_open_and_export_the_same(name):
     trained = load_model(STORED / f"{name}.pkl")
     old, new = (
         load(STORED / f"{name}.onnx", stretch=True),
         Model(to_onnx_bytes(trained), stretch=True),
     )
     assert old.info == new.info
-    for key, value in old.outputs(trained.probe_inputs[0]).items():
-        np.testing.assert_allclose(new.outputs(trained.probe_inputs[0])[key][...], value, atol=1e-4)
+    scene = frames_of(old.info.task, 1)[0]
+    for image in (trained.probe_inputs[0], scene, scene // 10, shifted(scene, 30, 20)):
+        before, after = old.outputs(image), new.outputs(image)
+        assert before.keys() == after.keys()
+        # Boxes that score nothing are ties, in any order.
+        found = before["scores"] > 0.1 if "scores" in before else ...
+        for key, value in before.items():
+            rows = found if key in ("boxes", "scores", "probabilities") else ...
+            np.testing.assert_allclose(after[key][rows], value[rows], atol=1e-4)
+
+
+def test_a_format_1_paper_model_keeps_its_status():
+    model, scene = Model(to_onnx_bytes(load_model(STORED / "paper.pkl"))), frames_of("crowd", 1)[0]
+    statuses = [model.predict(x).status for x in (scene, scene * 0, shifted(scene, 30, 20))]
+    assert statuses == ["ok", "too_dark", "scene_changed"]
 
 
 def test_format_1_settings_labels_and_logs_open(plaza):
@@ -67,7 +82,7 @@ def test_truncated_files_are_named():
 
 def test_newer_formats_ask_for_an_upgrade():
     stored = pickle.loads((STORED / "crowd.pkl").read_bytes())
-    Path("new.pkl").write_bytes(pickle.dumps(stored | {"format_version": 2}))
+    Path("new.pkl").write_bytes(pickle.dumps(stored | {"format_version": 3}))
     model = onnx.load(CROWD)
     model.metadata_props[0].value = json.dumps({"format_version": 2})
     onnx.save(model, "new.onnx")

@@ -4,14 +4,25 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import CROPS, CROWD, ROOT, VEHICLE, frames_of, json_lines, refused, shifted
+from helpers import (
+    CROPS,
+    CROWD,
+    CROWD_2,
+    ROOT,
+    VEHICLE,
+    VEHICLE_2,
+    frames_of,
+    json_lines,
+    refused,
+    shifted,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_smmr.data import synthetic
 from edge_smmr.errors import InputError
 from edge_smmr.geometry import overlaps
-from edge_smmr.media import resize
+from edge_smmr.media import resize, same_shape
 from edge_smmr.runtime import load
 
 FRAME, ACTORS = list(synthetic.render("crowd", 150, seed=2))[-1]
@@ -81,7 +92,14 @@ def test_vehicles_are_found_once_each_in_the_frames_own_pixels():
 
 
 @pytest.mark.parametrize(
-    ("path", "task"), [(CROWD, "crowd"), (VEHICLE, "vehicle"), (CROPS, "vehicle")]
+    ("path", "task"),
+    [
+        (CROWD, "crowd"),
+        (CROWD_2, "crowd"),
+        (VEHICLE, "vehicle"),
+        (VEHICLE_2, "vehicle"),
+        (CROPS, "vehicle"),
+    ],
 )
 def test_a_batch_answers_as_its_pictures_do(path, task):
     model, frames = load(path), frames_of(task, 21)[::10]
@@ -106,6 +124,12 @@ def test_a_doubtful_crop_is_unknown():
 def test_our_resize_is_opencvs_bilinear(sides):
     image = cv2.resize(FRAME, sides[:2])
     np.testing.assert_allclose(resize(image, sides[2:]), cv2.resize(image, sides[2:]), atol=2)
+
+
+def test_a_frame_at_the_input_size_is_taken_as_it_is():
+    model = load(CROWD)
+    assert not same_shape(model.info.input_size, model.info.frame_size)
+    assert model.predict(model.prepare(FRAME)).count == model.predict(FRAME).count
 
 
 def test_another_aspect_ratio_needs_stretch():

@@ -82,6 +82,18 @@ def test_the_command_teaches_trains_exports_and_reports_agreement(monkeypatch, c
         teach_command.command("crowd", ["day"], output=Path("trained.pkl"))
 
 
+def test_training_a_taught_folder_keeps_its_region(plaza):
+    left = np.tile(np.arange(640) < 320, (480, 1))
+    lesson(MarkFinder()).add([Source(footage("day", 30))], None, left)
+    folder, quick = Path("model-data"), Settings(effort=0.002)
+    region = train(TASKS["crowd"], [folder], quick).info.region
+    assert {row.rstrip("0") for row in region} == {"1" * (len(region[0]) // 2)}
+    with pytest.raises(InputError, match="reaches past"):
+        train(TASKS["crowd"], [folder], replace(quick, roi=np.ones_like(left)))
+    with pytest.raises(InputError, match="add --roi"):
+        train(TASKS["crowd"], [folder, plaza], quick)
+
+
 def test_it_resumes_and_then_extends_without_touching_corrections():
     day, whole = [Source(footage("day"))], MarkFinder()
     Lesson(Path("other"), TASKS["crowd"], "stand-in", lambda: whole).add(day, None, None)
@@ -154,7 +166,7 @@ def test_checked_frames_correct_the_teachers_bias(plaza):
         for n, s in enumerate(samples)
     ]
     write_labels(Path("data/boxes.csv"), "boxes", taught)
-    trained = train(TASKS["crowd"], [Path("data")], Settings(effort=0.08))
+    trained = train(TASKS["crowd"], [Path("data")], Settings(effort=0.05))
     assert (trained.info.labels, trained.info.validation["against"]) == ("mixed", "labels")
     mean = np.mean([sample.count for sample in read_folder(plaza).samples])
     assert abs(evaluate(Model(to_onnx_bytes(trained)), plaza).scores["bias"]) < 0.15 * mean

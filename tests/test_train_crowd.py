@@ -8,14 +8,12 @@ import pytest
 from helpers import cli, frames_of, json_lines, refused, write_images
 
 from edge_smmr.data import synthetic
-from edge_smmr.data.dataset import Sample
 from edge_smmr.data.folder import read_folder
 from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.media import Video
 from edge_smmr.runtime import Model
 from edge_smmr.tasks import TASKS
 from edge_smmr.training.evaluation import evaluate
-from edge_smmr.training.holdout import hold_out
 from edge_smmr.training.train import train
 from edge_smmr.training.trained import Settings
 
@@ -23,7 +21,7 @@ from edge_smmr.training.trained import Settings
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    return folder / "demo/crowd", cli("demo", "--effort", 0.35, cwd=folder)
+    return folder / "demo/crowd", cli("demo", "--effort", 0.4, cwd=folder)
 
 
 def test_the_demo_counts_unseen_frames_and_leaves_a_video(demo):
@@ -64,7 +62,7 @@ def test_the_pickle_is_plain_data(demo):
             return super().find_class(module, name)
 
     with (demo[0] / "model.pkl").open("rb") as file:
-        assert OnlyNumpy(file).load()["format_version"] == 1
+        assert OnlyNumpy(file).load()["format_version"] == 2
 
 
 def test_grey_portrait_counts_in_a_region(demo, plaza):
@@ -85,7 +83,7 @@ def test_grey_portrait_counts_in_a_region(demo, plaza):
     cv2.imwrite(
         "roi.png", np.vstack([np.full((160, 240), 255, np.uint8), np.zeros((160, 240), np.uint8)])
     )
-    done = cli("train", "--task", "crowd", "train", "--roi", "roi.png", "--effort", 0.06)
+    done = cli("train", "--task", "crowd", "train", "--roi", "roi.png", "--effort", 0.04)
     assert "guessing the mean" in done.stdout
     cli("export", "model.pkl")
     model = Model(Path("model.onnx"))
@@ -122,8 +120,3 @@ def test_too_few_labels_leave_the_old_model(tmp_path):
     Path("model.pkl").write_text("old")
     assert "Only 4 frames" in refused("train", "--task", "crowd", "few")
     assert Path("model.pkl").read_text() == "old"
-
-
-def test_the_last_stretch_of_each_folder_is_held_out():
-    samples = [Sample(Path(folder, "video.mp4"), n) for folder in "ab" for n in range(20)]
-    assert np.flatnonzero(hold_out(samples)).tolist() == [17, 18, 19, 37, 38, 39]

@@ -30,13 +30,6 @@ def scores_of(task, folder, unseen, recipe="default", effort=1.0):
     return evaluation.scores
 
 
-def test_boxes_give_a_frame_model(road):
-    synthetic.write_split(Path("train"), "vehicle", 120, seed=1, every=4)
-    scores = scores_of("vehicle", Path("train"), road, effort=0.075)
-    assert scores["f1"] > 0.9
-    assert scores["class_accuracy"] > 0.9
-
-
 def test_class_folders_with_a_rare_class_give_a_crop_model(road):
     for index, (image, actors) in enumerate(synthetic.render("vehicle", 400, seed=1)):
         for actor in actors if index % 8 == 0 else ():

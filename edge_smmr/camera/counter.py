@@ -1,7 +1,8 @@
 """From a frame to its counts: the part that every task shares."""
 
-from edge_smmr.arrays import Image, Size
+from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.camera.frames import Frame
+from edge_smmr.camera.freeze import FreezeDetector
 from edge_smmr.camera.lines import LineCounter
 from edge_smmr.camera.result import Layout, Result
 from edge_smmr.camera.shapes import Shapes
@@ -32,6 +33,7 @@ class Counter:
         ]
         self._last_time: float | None = None
         self._step = 0.0
+        self._freeze = FreezeDetector(counts_people=model.answer == "count")
 
     def __call__(self, frame: Frame) -> Result:
         status = "offline" if frame.image is None else self._adapt(frame, size_of(frame.image))
@@ -39,6 +41,10 @@ class Counter:
         if frame.image is not None and status == "ok":
             self._time_step(frame.time)
             self._count(frame.image, result)
+            if result.status == "ok" and self._freeze.update(
+                frame.time, frame.image, lambda: self._occupied(result)
+            ):
+                result = Result(frame, "frozen", self.shapes, novelty=result.novelty)
         if result.status == "ok":
             result.lines = {line.name: line.report() for line in self._lines}
         else:
@@ -82,4 +88,8 @@ class Counter:
         self._last_time = time
 
     def _count(self, image: Image, result: Result) -> None:
+        raise NotImplementedError
+
+    def _occupied(self, result: Result) -> Array:
+        """Where the result's objects are, as bool over the freeze detector's grid."""
         raise NotImplementedError

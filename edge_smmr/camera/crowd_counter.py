@@ -1,9 +1,11 @@
 """People: in all, in each zone and across each line, from a density map."""
 
+import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.camera.counter import LONGEST_STEP, Counter
+from edge_smmr.camera.freeze import GRID
 from edge_smmr.camera.people import MOST_PEOPLE, PeopleFinder
 from edge_smmr.camera.result import Result
 from edge_smmr.camera.shapes import coverage
@@ -11,6 +13,7 @@ from edge_smmr.errors import InputError
 
 _PERSON_SIZE = 2.0  # in units of a person's spread in the density map
 _MOST_NEIGHBOURS = 2.5  # within a person's size, on average near a line
+_SOMEBODY = 0.7  # a count that is more than an empty scene's noise
 _SETTLING = 2.0  # seconds over which the frame rate and the crowding are averaged
 
 
@@ -38,11 +41,8 @@ class CrowdCounter(Counter):
 
     def _count(self, image: Image, result: Result) -> None:
         prediction = self.model.predict(image)
-        result.status, result.count, density = (
-            prediction.status,
-            prediction.count,
-            prediction.density,
-        )
+        result.status, result.novelty = prediction.status, prediction.novelty
+        result.count, density = prediction.count, prediction.density
         if density is None:
             return
         if self._region is not None:
@@ -52,6 +52,10 @@ class CrowdCounter(Counter):
         result.zones = {name: float(np.vdot(density, share)) for name, share in self._zones.items()}
         if self._lines:
             self._follow(density, result.frame.time)
+
+    def _occupied(self, result: Result) -> Array:
+        density = cv2.resize(np.asarray(result.density), GRID)
+        return (density > density.max() / 4) & ((result.count or 0) > _SOMEBODY)
 
     def _follow(self, density: Array, time: float) -> None:
         is_possible = self._step <= LONGEST_STEP and density.sum() < MOST_PEOPLE

@@ -22,6 +22,7 @@ class Result:
     lines: dict[str, dict[str, Any] | None] = field(default_factory=dict)
     density: Array | None = None
     vehicles: list[Vehicle] | None = None
+    novelty: float | None = None  # given whatever the status, by a model that has it
     clock: float = 0.0  # seconds since 1970
     smoothed: float | None = None
     alert: bool | None = None

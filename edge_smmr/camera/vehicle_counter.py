@@ -7,11 +7,12 @@ import numpy as np
 
 from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.camera.counter import LONGEST_STEP, Counter
+from edge_smmr.camera.freeze import GRID
 from edge_smmr.camera.motion import MotionFinder
 from edge_smmr.camera.result import Result
 from edge_smmr.camera.shapes import Shapes, contains
 from edge_smmr.errors import InputError
-from edge_smmr.geometry import crop
+from edge_smmr.geometry import box_mask, crop
 from edge_smmr.runtime import Model, Vehicle
 from edge_smmr.runtime.metadata import UNKNOWN
 
@@ -41,7 +42,7 @@ class VehicleCounter(Counter):
         self._motion = MotionFinder() if self._by_motion else None
 
     def _count(self, image: Image, result: Result) -> None:
-        result.status, vehicles = self._find(image)
+        vehicles = self._find(image, result)
         if result.status != "ok":
             return
         sightings = [
@@ -66,18 +67,24 @@ class VehicleCounter(Counter):
             name: int(_within(zone, sightings).sum()) for name, zone in self.shapes.zones.items()
         }
 
-    def _find(self, image: Image) -> tuple[str, list[Vehicle]]:
+    def _occupied(self, result: Result) -> Array:
+        boxes = np.reshape([vehicle.box for vehicle in result.vehicles or []], (-1, 4))
+        return box_mask(boxes * np.tile(np.divide(GRID, self._size or GRID), 2), GRID, 1)
+
+    def _find(self, image: Image, result: Result) -> list[Vehicle]:
+        """Also sets the result's status and novelty."""
         if self._motion:
-            status, boxes = self._motion(image)
+            result.status, boxes = self._motion(image)
             vehicles = [Vehicle(box, UNKNOWN, 0.0, []) for box in boxes]
         else:
             prediction = self.model.predict(image)
-            status, vehicles = prediction.status, prediction.vehicles or []
+            result.status, result.novelty = prediction.status, prediction.novelty
+            vehicles = prediction.vehicles or []
         if self._classifier:
             for vehicle in vehicles:
                 named = self._classifier.predict(crop(image, vehicle.box))
                 vehicle.probabilities, vehicle.score = named.probabilities or [], named.score or 0.0
-        return status, vehicles
+        return vehicles
 
 
 def _within(zone: Array, sightings: list[tuple[float, float, float]]) -> Array:

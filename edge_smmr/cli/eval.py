@@ -35,8 +35,11 @@ def command(
             raise InputError(
                 f"--report is {report}, but the page is HTML. Give it a name that ends in .html."
             )
-    evaluation = evaluate(load(model, stretch), data, min_size)
+    loaded = load(model, stretch)
+    evaluation = evaluate(loaded, data, min_size)
     print(json.dumps(evaluation.scores) if as_json else score_text(evaluation.scores))
+    if evaluation.scores.get("trained_on") and not as_json:
+        print(f"\n{score_text(loaded.info.validation, held_out=True)}")
     if report:
         from edge_smmr.training.report import write_report
 

@@ -24,19 +24,18 @@ def command(model: OnnxModel, as_json: Json = False) -> None:
         for side in (session.get_inputs(), session.get_outputs())
     )
     if as_json:
-        print(
-            json.dumps(
-                asdict(info) | {"inputs": inputs, "outputs": outputs, "bytes": model.stat().st_size}
-            )
-        )
+        facts = {key: value for key, value in asdict(info).items() if key != "trained_on"}
+        facts |= {"inputs": inputs, "outputs": outputs, "bytes": model.stat().st_size}
+        print(json.dumps(facts))
         return
 
     def shapes(named: dict[str, list[object]]) -> str:
         return ", ".join(f"{name} [{', '.join(map(str, shape))}]" for name, shape in named.items())
 
+    sizes = [info.frame_size, *info.other_frame_sizes]
     rows = {
         "Task": f"{info.task} ({info.kind} model, {info.recipe} recipe)",
-        "Footage": "x".join(map(str, info.frame_size or [])),
+        "Footage": ", ".join("x".join(map(str, size)) for size in sizes if size),
         "Classes": ", ".join(info.classes),
         "Threshold": f"{info.threshold:g}" if info.threshold else "",
         "Input": shapes(inputs),

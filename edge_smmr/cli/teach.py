@@ -47,6 +47,7 @@ def command(
     from edge_smmr.data.folder import read_roi
     from edge_smmr.export.writer import write_onnx
     from edge_smmr.training.model_file import save_model
+    from edge_smmr.training.region import choose_region
     from edge_smmr.training.teaching.detr import Detr, find_teacher
     from edge_smmr.training.teaching.teach import Lesson, data_folder
     from edge_smmr.training.train import train
@@ -67,7 +68,7 @@ def command(
     sources = [Source(name) for name in [*source, *(more_sources or [])]]
     weights = find_teacher(teacher)  # before half an hour of watching, in case it fails
     lesson = Lesson(folder, chosen, teacher, lambda: Detr(weights))
-    region = lesson.region(read_roi(roi) if roi else None)
+    region = choose_region([folder], read_roi(roi) if roi else None)
     lesson.add(sources, seconds, region)
 
     trained = train(chosen, [folder], Settings(seed, region, effort=effort))

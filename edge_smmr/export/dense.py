@@ -10,7 +10,7 @@ from spox import Var
 from edge_smmr.export.boxes import best_peaks, decode_boxes
 from edge_smmr.export.graph import degrees, floats, ints, linear, shape_of, take, tile_bank
 from edge_smmr.export.mixture import fold_rbf_gates, linear_experts, mix
-from edge_smmr.export.status import glance, per_frame, status
+from edge_smmr.export.status import watch
 
 Parts = dict[str, Any]
 
@@ -32,51 +32,61 @@ def _banks(x: Var, layers: list[Parts]) -> Var:
     return x
 
 
-def _frame_features(image: Var, parts: Parts) -> tuple[Var, Var, Var]:
-    """The last bank's output [N, C, h, w], the gates' logits [N, K, h, w], and `status`."""
-    network = parts["network"]
-    first, second, *rest = network["layers"]
-    tiles = tile_bank(image, first["filters"])
-    seen = glance(tiles)
-    x = op.mul(_convolve(tiles, second, None), per_frame(seen.gain))
-    x = _banks(op.relu(op.add(x, floats(second["bias"].transpose(2, 0, 1)[None]))), rest)
+def _frame_features(image: Var, parts: Parts) -> tuple[Var, dict[str, Var]]:
+    """The last bank's output [N, C, h, w], and the outputs that judge the frame."""
+    layers, index = parts["network"]["layers"], parts["network"]["normalised"]
+    tiles = tile_bank(image, layers[0]["filters"])
+    gain, judged = watch(tiles, parts)
+    layer = layers[index]
+    x = op.mul(_convolve(_banks(tiles, layers[1:index]), layer, None), gain)
+    x = op.relu(op.add(x, floats(layer["bias"].transpose(2, 0, 1)[None])))
+    if "excite" in layer:
+        look = op.relu(_in_every_cell(op.global_average_pool(x), layer["squeeze"]))
+        x = op.mul(x, op.sigmoid(_in_every_cell(look, layer["excite"])))
+    return _banks(x, layers[index + 1 :]), judged
+
+
+def _gate_logits(x: Var, network: Parts) -> Var:
+    """[N, K, 1 or places, h, w]."""
     gates = fold_rbf_gates(network["centres"], network["width"], network["log_priors"])
-    return x, _in_every_cell(x, *gates), status(seen, parts["scene"])
+    return _in_every_cell(x, *gates)
 
 
-def _in_every_cell(x: Var, weights: Any, biases: Any) -> Var:
+def _in_every_cell(x: Var, weights: Any, biases: Any = None) -> Var:
     """weights [C, ...] and biases [...] give [N, ..., h, w]."""
     kernels = weights.reshape(len(weights), -1).T[..., None, None]
-    answers = op.conv(x, floats(kernels), floats(biases.ravel()))
-    return (
-        answers
-        if biases.ndim == 1
-        else op.reshape(answers, ints(-1, *biases.shape, *shape_of(x)[1:]))
-    )
+    answers = op.conv(x, floats(kernels), None if biases is None else floats(biases.ravel()))
+    if weights.ndim == 2:
+        return answers
+    return op.reshape(answers, ints(-1, *weights.shape[1:], *shape_of(x)[1:]))
 
 
 def _mixed_map(x: Var, logits: Var, weights: Any, biases: Any, split: int) -> tuple[Var, Var]:
-    """One value for each of a cell's split x split places, as [N, 1, rows, columns]; the gates."""
+    """One value for each of a cell's split x split places, as [N, 1, rows, columns]; and each
+    expert's share of the cell."""
     mixed, gates = mix(logits, _in_every_cell(x, weights, biases))
-    return op.depth_to_space(mixed, blocksize=split), gates
+    return op.depth_to_space(mixed, blocksize=split), op.reduce_mean(gates, axes=[2], keepdims=0)
 
 
 def density_outputs(image: Var, parts: Parts) -> dict[str, Var]:
     network = parts["network"]
-    x, logits, seen = _frame_features(image, parts)
+    x, judged = _frame_features(image, parts)
+    logits = _gate_logits(x, network)
     weights, biases = (network[f"expert_{name}"] * parts["scale"] for name in ("weights", "biases"))
     mixed, gates = _mixed_map(x, logits, weights, biases, network["split"])
-    density = op.relu(op.reshape(mixed, ints(-1, *shape_of(mixed)[1:])))
+    density = op.reshape(mixed, ints(-1, *shape_of(mixed)[1:]))
+    density = op.relu(op.sub(density, floats(parts["floor"] * parts["scale"])))
     if not parts["region"].all():
         density = op.mul(density, floats(parts["region"]))
     count = op.reduce_sum(density, ints(1, 2), keepdims=0)
-    return {"count": count, "density": density, "status": seen, "gates": gates}
+    return {"count": count, "density": density, **judged, "gates": gates}
 
 
 def box_outputs(image: Var, parts: Parts) -> dict[str, Var]:
     """The heat is mixed everywhere, but boxes and classes only at its best peaks."""
     network, split = parts["network"], parts["network"]["split"]
-    x, logits, seen = _frame_features(image, parts)
+    x, judged = _frame_features(image, parts)
+    logits = _gate_logits(x, network)
     # By expert, place in the cell and output; the heat is output 0.
     biases = network["expert_biases"].reshape(len(network["expert_biases"]), split**2, -1)
     weights = network["expert_weights"].reshape(-1, *biases.shape)
@@ -91,7 +101,7 @@ def box_outputs(image: Var, parts: Parts) -> dict[str, Var]:
     chosen = _gather(answers, 2, place_in_cell * height * width + cell, places)
     described, _ = mix(_gather(logits, 1, cell, places), chosen)
     outputs = decode_boxes(described, scores, places, parts["region"].shape)
-    return {**outputs, "status": seen, "gates": gates}
+    return {**outputs, **judged, "gates": gates}
 
 
 def _gather(maps: Var, kept_axes: int, positions: Any, places: Var) -> Var:
@@ -109,7 +119,8 @@ def _crop_experts(image: Var, network: Parts) -> tuple[Var, Var]:
     first, *rest = network["layers"]
     x = _banks(tile_bank(image, first["filters"], first["bias"]), rest)
     x = op.flatten(op.global_average_pool(x))
-    logits = linear(x, *fold_rbf_gates(network["centres"], network["width"], network["log_priors"]))
+    centres, priors = network["centres"][:, 0], network["log_priors"][:, 0]
+    logits = linear(x, *fold_rbf_gates(centres, network["width"], priors))
     weights = np.transpose(network["expert_weights"], (1, 0, 2))
     return logits, linear_experts(x, weights, network["expert_biases"])
 

@@ -13,8 +13,8 @@ def mix(gate_logits: Var, expert_answers: Var) -> tuple[Var, Var]:
     """Eq. 15 and 16 of the SMMR paper: the experts' answers, weighted by the gates' softmax.
 
     gate_logits [N, K, ...] and expert_answers [N, K, outputs, ...] give the mixed answer
-    [N, outputs, ...] and the weights [N, K, ...]. With answers for one expert fewer, the first
-    is the "empty" one, which says 0.
+    [N, outputs, ...] and the weights [N, K, ...]. The logits may have an axis of outputs too. With
+    answers for one expert fewer, the first is the "empty" one, which says 0.
     """
     experts, *grid = shape_of(gate_logits)
     if grid:  # onnxruntime's Softmax would transpose, and then go cell by cell
@@ -23,7 +23,9 @@ def mix(gate_logits: Var, expert_answers: Var) -> tuple[Var, Var]:
     else:
         gates = op.softmax(gate_logits, axis=1)
     speaking = gates if shape_of(expert_answers)[0] == experts else take(gates, 1, 1, experts)
-    weighted = op.mul(op.unsqueeze(speaking, ints(2)), expert_answers)
+    if len(grid) + 1 < len(shape_of(expert_answers)):
+        speaking = op.unsqueeze(speaking, ints(2))
+    weighted = op.mul(speaking, expert_answers)
     return op.reduce_sum(weighted, ints(1), keepdims=0), gates
 
 
@@ -42,5 +44,7 @@ def rbf_kernel(x: Var, centres: Any, gamma: float) -> Var:
 
 
 def fold_rbf_gates(centres: Any, width: float, log_priors: Any) -> tuple[Any, Any]:
-    """RBF gates of one shared width are linear under a softmax: weights [d, K] and biases [K]."""
-    return centres.T / width**2, log_priors - np.sum(centres**2, axis=1) / (2 * width**2)
+    """RBF gates of one shared width are linear under a softmax: centres [K, ..., d] give weights
+    [d, K, ...] and biases [K, ...]."""
+    biases = log_priors - np.sum(centres**2, axis=-1) / (2 * width**2)
+    return np.moveaxis(centres, -1, 0) / width**2, biases

@@ -7,10 +7,9 @@ from spox import Var
 
 from edge_smmr.export.dense import angle_of
 from edge_smmr.export.graph import floats, ints, tile_bank
-from edge_smmr.export.status import glance, status
+from edge_smmr.export.status import watch
 from edge_smmr.export.steps import run_steps
 from edge_smmr.features.segments import foreground
-from edge_smmr.models.layers import fixed_filters
 
 Parts = dict[str, Any]
 
@@ -46,6 +45,6 @@ def count_outputs(image: Var, parts: Parts) -> dict[str, Var]:
     return {
         "count": op.reshape(count, ints(-1)),
         "density": op.mul(share, op.unsqueeze(count, ints(2))),
-        "status": status(glance(tile_bank(image, fixed_filters())), parts["scene"]),
+        **watch(tile_bank(image, parts["first_filters"]), parts)[1],
         "gates": values["gates"],
     }

@@ -1,6 +1,7 @@
-"""A frame model's `status`: is this the scene that it knows, and can the camera see it?
+"""A frame model's `status` and `novelty`: is this a view that it knows, and can it count there?
 
-It reuses the first filter bank's fixed channels, so it adds no pass over the picture.
+Both are read from the first filter bank's output, so they add no pass over the picture.
+`edge_smmr.training.monitor` fits them.
 """
 
 from typing import Any, NamedTuple
@@ -9,59 +10,71 @@ import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
+from edge_smmr.export import status_v1
 from edge_smmr.export.graph import floats, ints, linear, shape_of
 from edge_smmr.models.layers import DARKEST, FIXED
 
-_STRONG_EDGE = 0.1  # of the frame's brightness, between neighbouring cells; more counts no more
-_BLOCK = 4
+_THUMBNAIL_CELLS = 28  # along a side, about: a sway of 1.5% then moves an edge under half a cell
+_BLOCKS = 4  # along a side, at most
+_STRONG_EDGE = 0.05  # a second difference of log brightness; a stronger one counts no more
+_ENERGY_FLOOR = 0.1
 
 
-class Glance(NamedTuple):
-    """What the status is decided from. All but `means` is relative to the frame's brightness."""
+class Summary(NamedTuple):
+    """All that `status` and `novelty` see of a frame."""
 
-    means: Var  # [N, channels] of the first bank
-    gain: Var  # [N, 1]: 1 / brightness
-    edges: Var  # [N, 4, h, w] from -1 to 1: two gradients and two colour differences
-    energy: Var  # [N, 4, blocks down, blocks across]: the mean size of each
+    brightness: Var  # [N, 1, 1, 1], in grey levels
+    edges: Var  # [N, values] from -1 to 1; shadows scale brightness, which leaves them alone
+    energies: Var  # [N, values]: the logarithm of each filter's mean response in each block
 
 
-def glance(tiles: Var) -> Glance:
+def summarise(tiles: Var) -> Summary:
     """From the first bank's output, [N, channels, tiles down, tiles across]."""
     channels, height, width = shape_of(tiles)
-    thumbnail = op.average_pool(tiles, kernel_shape=[2, 2], strides=[2, 2])
-    means = op.flatten(op.global_average_pool(thumbnail))
-    gain = op.reciprocal(linear(means, (np.arange(channels) < 3)[:, None] / 3, [DARKEST]))
-    kernels = np.zeros((4, channels, 2, 2))
-    kernels[0, :3], kernels[1, :3] = np.array([[-1, 1]]) / 6, np.array([[-1], [1]]) / 6
-    kernels[2, 0], kernels[3, 2], kernels[2:, 1] = 1 / 8, 1 / 8, -1 / 8
-    edges = op.mul(op.conv(thumbnail, floats(kernels / _STRONG_EDGE)), per_frame(gain))
-    edges = op.clip(edges, floats(-1), floats(1))
-    covering = [min(n, _BLOCK + n % _BLOCK) for n in (height // 2 - 1, width // 2 - 1)]
-    energy = op.average_pool(op.abs(edges), kernel_shape=covering, strides=[_BLOCK] * 2)
-    return Glance(means, gain, edges, energy)
+    cell = max(1, round((height * width) ** 0.5 / _THUMBNAIL_CELLS))
+    thumbnail = op.average_pool(tiles, kernel_shape=[cell] * 2, strides=[cell] * 2)
+    to_grey = (np.arange(channels) < FIXED).reshape(1, -1, 1, 1) / FIXED
+    grey = op.conv(thumbnail, floats(to_grey), floats([DARKEST]))
+    kernels = np.zeros((2, 1, 3, 3))
+    kernels[0, 0, 1], kernels[1, 0, :, 1] = [[-1, 2, -1]] * 2
+    curvature = op.conv(op.log(grey), floats(kernels / _STRONG_EDGE))
+    strides = [max(1, side // _BLOCKS) for side in shape_of(thumbnail)[1:]]
+    covering = [n + side % n for n, side in zip(strides, shape_of(thumbnail)[1:], strict=True)]
+    blocks = op.average_pool(thumbnail, kernel_shape=covering, strides=strides)
+    return Summary(
+        op.global_average_pool(grey),
+        op.flatten(op.clip(curvature, floats(-1), floats(1))),
+        op.log(op.add(op.flatten(blocks), floats(_ENERGY_FLOOR))),
+    )
 
 
-def per_frame(value: Var) -> Var:
-    return op.reshape(value, ints(-1, 1, 1, 1))
+def watch(tiles: Var, parts: dict[str, Any]) -> tuple[Var, dict[str, Var]]:
+    """One over the frame's brightness, [N, 1, 1, 1]; and the outputs that judge the frame."""
+    if "scene" in parts:
+        seen = status_v1.glance(tiles)
+        return status_v1.per_frame(seen.gain), {"status": status_v1.status(seen, parts["scene"])}
+    summary = summarise(tiles)
+    # A model that is still being fitted has no monitor yet.
+    outputs = _monitor_outputs(summary, parts["monitor"]) if "monitor" in parts else {}
+    return op.reciprocal(summary.brightness), outputs
 
 
-def status(seen: Glance, scene: dict[str, Any]) -> Var:
-    """[N]: the highest code among the tests that fail, or 0.
-
-    Each test is linear in [agreements, flatness and colour, relative means, gain], and fails
-    below 0. `edge_smmr.training.scene_health` fits them.
-    """
-    references = scene["references"]  # [2 * h * w, shifts, looks]
-    gradients = op.slice(op.flatten(seen.edges), ints(0), ints(len(references)), ints(1))
-    agreements = op.matmul(gradients, floats(references.reshape(len(references), -1)))
-    if references.shape[2] > 1:
-        by_look = op.reshape(agreements, ints(-1, *references.shape[1:]))
-        agreements = op.reduce_max(by_look, axes=[2], keepdims=0)
-    flatness = linear(op.flatten(seen.energy), scene["flat_weights"], scene["flat_biases"])
-    flatness = op.clip(flatness, floats(0), floats(1))
-    evidence = op.concat([agreements, flatness, op.mul(seen.means, seen.gain), seen.gain], axis=1)
-    # The tests were fitted on the fixed channels alone.
-    learned = shape_of(seen.means)[0] - FIXED
-    weights = np.insert(scene["test_weights"], [-1] * learned, 0, axis=0)
-    failed = op.less(linear(evidence, weights, scene["test_biases"]), floats(0))
-    return op.reduce_max(op.where(failed, floats(scene["codes"]), floats(0)), axes=[1], keepdims=0)
+def _monitor_outputs(summary: Summary, monitor: dict[str, Any]) -> dict[str, Var]:
+    """`status` [N] is the code of the highest of some linear scores; `ok` always scores 0."""
+    templates = monitor["templates"]  # [values, poses, looks]
+    matches = op.matmul(summary.edges, floats(templates.reshape(len(templates), -1)))
+    if templates.shape[2] > 1:
+        by_look = op.reshape(matches, ints(-1, *templates.shape[1:]))
+        matches = op.reduce_max(by_look, axes=[2], keepdims=0)
+    look = linear(summary.energies, monitor["look_weights"], monitor["look_biases"])
+    hidden = op.relu(linear(look, monitor["hidden_weights"], monitor["hidden_biases"]))
+    evidence = op.concat([matches, op.reduce_l2(summary.edges, axes=[1]), hidden], axis=1)
+    scores = linear(evidence, monitor["score_weights"], monitor["score_biases"])
+    # No ArgMax: some versions of cv2.dnn get it wrong.
+    is_best = op.equal(scores, op.reduce_max(scores, axes=[1]))
+    codes = op.where(is_best, floats(monitor["codes"]), floats(0))
+    offsets = op.sub(op.unsqueeze(look, ints(1)), floats(monitor["prototypes"]))
+    return {
+        "status": op.reduce_max(codes, axes=[1], keepdims=0),
+        "novelty": op.reduce_min(op.reduce_l2(offsets, axes=[2], keepdims=0), axes=[1], keepdims=0),
+    }

@@ -80,7 +80,7 @@ def _check_answers(content: bytes, trained: Trained) -> None:
     for name, answer in zip(names, answers, strict=True):
         expected = trained.probe_outputs[name]
         # Only the best box is compared: near-ties may put the rest in another order.
-        answer = answer[:, :1] if name == "scores" else answer
+        answer = answer[:, :1] if trained.family == "dense_boxes" else answer
         gap = np.abs(answer.reshape(expected.shape) - expected)
         # Angles wrap, and a picture's answers are of order 1 even where the probes' are near 0.
         gap = np.minimum(gap, np.abs(360 - gap)) / 360 if name == "angle" else gap

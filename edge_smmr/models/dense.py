@@ -1,11 +1,11 @@
 """The dense mixture in JAX: filter banks, RBF gates, softmax and linear experts.
 
-Arrays are [N, rows, columns, channels]. Several things here exist only to make training quick
-(whitening, residual sums, a second pass over the background); `fold` merges them into the plain
-convolutions that `edge_smmr.export.dense` writes.
+Arrays are [N, rows, columns, channels]. Whitening and residual sums exist only to make training
+quick; `fold` merges them into the plain convolutions that `edge_smmr.export.dense` writes.
 """
 
 from dataclasses import asdict, dataclass
+from math import prod
 from typing import Any
 
 import jax
@@ -17,7 +17,9 @@ from edge_smmr.models.layers import DARKEST, FIXED, Architecture, Layer, fixed_f
 
 Params = dict[str, Any]
 _WHITENING_FLOOR = 0.03
-_FIXED_GAINS = np.array([1, 1, 1, 4], np.float32)  # contrast is small beside brightness
+# A frame model's banks before this one have no bias, so dividing its response by the brightness is
+# dividing the picture. Its channels are then turned up or down by the whole frame's look.
+_NORMALISED = 2
 
 
 def _tiles(x: Any, side: int) -> Any:
@@ -29,7 +31,7 @@ def _tiles(x: Any, side: int) -> Any:
 def _convolve(x: Any, filters: Any, layer: Layer) -> Any:
     """`filters` is a matrix, [kernel * kernel * inputs, channels], as the optimiser wants."""
     if layer.kernel == layer.stride:
-        tiles = _tiles(x, layer.kernel)
+        tiles = _tiles(x, layer.kernel).astype(jnp.float32)
         return (tiles.reshape(-1, len(filters)) @ filters).reshape(*tiles.shape[:3], -1)
     return jax.lax.conv_general_dilated(
         x,
@@ -65,7 +67,7 @@ class DenseMixture:
     def for_images(cls, architecture: Architecture, images: Array) -> "DenseMixture":
         sample = images[:: max(1, images.size // 4_000_000)]
         side = architecture.layers[0].kernel
-        if not architecture.split:
+        if not architecture.is_frame_model:
             return cls(architecture, whitening(sample, side, centre=128))
         # A frame model divides by the frame's brightness.
         return cls(architecture, whitening(sample, side, 0) * np.float32(sample.mean() + DARKEST))
@@ -77,31 +79,36 @@ class DenseMixture:
         for layer in architecture.layers:
             fan_in = layer.kernel**2 * inputs
             deviation = np.sqrt(2 / fan_in) * (0.5 if _is_residual(layer, inputs) else 1)
-            learned = layer.channels - (FIXED if architecture.split and not banks else 0)
+            learned = layer.channels - (FIXED if architecture.is_frame_model and not banks else 0)
             filters = rng.normal(0, deviation, (fan_in, learned))
             banks.append({"filters": filters, "bias": np.zeros(layer.channels)})
             inputs = layer.channels
-        answers = architecture.outputs * max(1, architecture.split) ** 2
+        answers = architecture.outputs * architecture.places
         speaking = architecture.experts - architecture.has_empty_expert
+        gates = (architecture.experts, architecture.places if architecture.gates_each_place else 1)
         params = {
             "banks": banks,
-            "centres": rng.normal(0, 0.1, (architecture.experts, inputs)),
+            "centres": rng.normal(0, 0.1, (*gates, inputs)),
             "log_width": np.zeros(()),
-            "log_priors": np.eye(architecture.experts)[0] * 2 * architecture.has_empty_expert,
+            "log_priors": np.eye(gates[0], 1) * np.full(gates, 2 * architecture.has_empty_expert),
             "expert_weights": rng.normal(0, 0.02, (inputs, speaking, answers)),
             "expert_biases": np.full((speaking, answers), 0.5),
         }
-        if architecture.split:
-            first, second = architecture.layers[:2]
-            params["background"] = {"filters": np.zeros_like(banks[1]["filters"])}
+        if architecture.is_frame_model:
+            layers = architecture.layers[: _NORMALISED + 1]
+            rows, channels = height // prod(layer.stride for layer in layers), layers[-1].channels
             # An offset for each row lets the filters allow for perspective.
-            params["rows"] = np.zeros((height // first.stride // second.stride, 1, second.channels))
+            params["rows"] = np.zeros((rows, 1, channels))
+            params["squeeze"] = {"filters": rng.normal(0, np.sqrt(2 / channels), (channels,) * 2)}
+            params["excite"] = {"filters": np.zeros((channels,) * 2)}
         return jax.tree.map(lambda value: jnp.asarray(value, jnp.float32), params)
 
-    def experts(self, params: Params, images: Any, background: Any = None) -> tuple[Any, Any]:
-        """Gate logits [N, h, w, K] and the experts' answers [N, h, w, K, answers]."""
-        x = self._features(params, images.astype(jnp.float32), background)
-        distances = (params["centres"] ** 2).sum(axis=1) - 2 * x @ params["centres"].T
+    def experts(self, params: Params, images: Any) -> tuple[Any, Any]:
+        """Gate logits [N, h, w, K, gates] and the experts' answers [N, h, w, K, answers]."""
+        is_frame_model = self.architecture.is_frame_model
+        x = (self._frame_features if is_frame_model else self._crop_features)(params, images)
+        centres = params["centres"]
+        distances = (centres**2).sum(axis=-1) - 2 * jnp.tensordot(x, centres, (-1, -1))
         # |x|² is left out: all gates share one width, so the softmax cancels it.
         logits = params["log_priors"] - distances / (2 * jnp.exp(2 * params["log_width"]))
         answers = jnp.tensordot(x, params["expert_weights"], 1) + params["expert_biases"]
@@ -109,27 +116,34 @@ class DenseMixture:
             answers = jnp.pad(answers, [(0, 0)] * 3 + [(1, 0), (0, 0)])
         return logits, answers
 
-    def maps(self, params: Params, images: Any, background: Any) -> Any:
-        """A frame model's mixed answers, [N, rows, columns, outputs]."""
-        logits, answers = self.experts(params, images, background)
-        mixed = (jax.nn.softmax(logits)[..., None] * answers).sum(axis=3)
-        n, height, width, _ = mixed.shape
-        split = self.architecture.split
-        places = mixed.reshape(n, height, width, split, split, -1).transpose(0, 1, 3, 2, 4, 5)
-        return places.reshape(n, height * split, width * split, -1)
+    def maps(self, params: Params, images: Any) -> tuple[Any, Any]:
+        """A frame model's mixed answers [N, rows, columns, outputs], and the logarithms of its
+        gates [N, rows, columns, K]."""
+        logits, answers = self.experts(params, images)
+        n, height, width, experts, _ = answers.shape
+        places, split = self.architecture.places, self.architecture.split or 1
 
-    def fold(self, params: Params, background: Array | None = None) -> dict[str, Any]:
+        def by_place(values: Any) -> Any:
+            cells = values.reshape(n, height, width, split, split, -1).swapaxes(2, 3)
+            return cells.reshape(n, height * split, width * split, -1)
+
+        log_gates = jax.nn.log_softmax(logits, axis=3)
+        answers = answers.reshape(n, height, width, experts, places, -1)
+        mixed = (jnp.exp(log_gates)[..., None] * answers).sum(axis=3)
+        log_gates = jnp.broadcast_to(log_gates, answers.shape[:-1])
+        return by_place(mixed), by_place(log_gates.swapaxes(3, 4))
+
+    def fold(self, params: Params) -> dict[str, Any]:
         """The trained model as plain data."""
-        layers, inputs = [], 3
-        for index, layer in enumerate(self.architecture.layers):
-            bank = params["banks"][index]
-            filters, bias = np.array(bank["filters"]), np.array(bank["bias"])
-            if index == 0:
+        params = jax.tree.map(np.array, params)
+        is_frame_model = self.architecture.is_frame_model
+        layers: list[dict[str, Any]] = []
+        inputs = 3
+        for layer, bank in zip(self.architecture.layers, params["banks"], strict=True):
+            filters, bias = bank["filters"], bank["bias"]
+            if not layers:
                 filters = np.array(self._first_filters(params))
-                bias = bias * 0 if self.architecture.split else bias - 128 * filters.sum(axis=0)
-            if index == 1 and self.architecture.split:
-                filters = np.array(self._second_filters(filters))
-                bias = np.array(self._scene_bias(params, background))[0]
+                bias = bias if is_frame_model else bias - 128 * filters.sum(axis=0)
             filters = filters.reshape(layer.kernel, layer.kernel, inputs, -1)
             if _is_residual(layer, inputs):
                 filters[layer.kernel // 2, layer.kernel // 2] += np.eye(inputs)
@@ -137,53 +151,62 @@ class DenseMixture:
                 {**asdict(layer), "padding": layer.padding, "filters": filters, "bias": bias}
             )
             inputs = layer.channels
+        if is_frame_model:
+            layers[_NORMALISED]["bias"] = layers[_NORMALISED]["bias"] + params["rows"]
+            layers[_NORMALISED] |= {name: params[name]["filters"] for name in ("squeeze", "excite")}
+            layers[_NORMALISED + 1]["filters"] *= 2  # the excitation's range
+        kept = ("centres", "log_priors", "expert_weights", "expert_biases")
         return {
             "layers": layers,
             "split": self.architecture.split,
-            "centres": np.array(params["centres"]),
+            "normalised": _NORMALISED if is_frame_model else None,
             "width": float(np.exp(params["log_width"])),
-            "log_priors": np.array(params["log_priors"]),
-            "expert_weights": np.array(params["expert_weights"]),
-            "expert_biases": np.array(params["expert_biases"]),
+            **{name: params[name] for name in kept},
         }
 
-    def _features(self, params: Params, x: Any, background: Any) -> Any:
+    def _crop_features(self, params: Params, images: Any) -> Any:
+        (first, *layers), banks = self.architecture.layers, params["banks"]
+        x = _convolve(images - 128.0, self._first_filters(params), first) + banks[0]["bias"]
+        x = jax.nn.relu(x)
+        for layer, bank in zip(layers, banks[1:], strict=True):
+            x = jax.nn.relu(_respond(x, bank["filters"], layer) + bank["bias"])
+        return x.mean(axis=(1, 2), keepdims=True)
+
+    def _frame_features(self, params: Params, images: Any) -> Any:
         layers, banks = self.architecture.layers, params["banks"]
-        if self.architecture.split:
-            x = self._relative_response(params, x, banks[1]["filters"])
-            x, done = jax.nn.relu(x + self._scene_bias(params, background)), 2
-        else:
-            x = _convolve(x - 128, self._first_filters(params), layers[0]) + banks[0]["bias"]
-            x, done = jax.nn.relu(x), 1
-        for layer, bank in zip(layers[done:], banks[done:], strict=True):
-            response = _convolve(x, bank["filters"], layer) + bank["bias"]
-            x = jax.nn.relu(response + x if _is_residual(layer, x.shape[-1]) else response)
-        return x if self.architecture.split else x.mean(axis=(1, 2), keepdims=True)
+        x = jax.nn.relu(_convolve(images, self._first_filters(params), layers[0]))
+        light = jax.lax.stop_gradient(x[..., :FIXED]).mean(axis=(1, 2, 3), keepdims=True)
+        for index in range(1, len(layers)):
+            x, bias = _respond(x, banks[index]["filters"], layers[index]), banks[index]["bias"]
+            if index == _NORMALISED:
+                x = _excited(params, jax.nn.relu(x / (light + DARKEST) + params["rows"] + bias))
+            else:
+                x = jax.nn.relu(x + bias if index > _NORMALISED else x)
+        return x
 
     def _first_filters(self, params: Params) -> Any:
         learned = self.whitener @ params["banks"][0]["filters"]
-        if not self.architecture.split:
+        if not self.architecture.is_frame_model:
             return learned
         return jnp.hstack([fixed_filters().reshape(-1, FIXED), learned])
 
-    def _second_filters(self, filters: Any) -> Any:
-        first = self.architecture.layers[0]
-        gains = np.pad(_FIXED_GAINS, (0, first.channels - FIXED), constant_values=1)
-        return filters * np.tile(gains, len(filters) // first.channels)[:, None]
 
-    def _relative_response(self, params: Params, images: Any, filters: Any) -> Any:
-        """The first two banks have no bias, so dividing here is dividing the picture."""
-        first, second = self.architecture.layers[:2]
-        x = jax.nn.relu(_convolve(images, self._first_filters(params), first))
-        brightness = jax.lax.stop_gradient(x).mean(axis=(1, 2))[:, :3].mean(axis=1) + DARKEST
-        return _convolve(x, self._second_filters(filters), second) / brightness[:, None, None, None]
+def soft_partition(values: Any, experts: int) -> Any:
+    """[..., experts]: responsibilities that share out the range from 0 to 1, overlapping at their
+    margins. As in SMMR, gates that are taught a partition of the output leave no expert idle."""
+    positions = jnp.clip(values, 0, 1)[..., None] * (experts - 1)
+    return jax.nn.relu(1 - jnp.abs(positions - jnp.arange(experts)))
 
-    def _scene_bias(self, params: Params, background: Any) -> Any:
-        """What each place adds to the second bank: at first, minus the background's response."""
-        bank = params["banks"][1]
-        filters = params["background"]["filters"] - bank["filters"]
-        response = self._relative_response(params, jnp.float32(background)[None], filters)
-        return response + params["rows"] + bank["bias"]
+
+def _excited(params: Params, x: Any) -> Any:
+    """Squeeze and excitation: under dappled light, say, dark blobs should count for less."""
+    look = jax.nn.relu(x.mean(axis=(1, 2), keepdims=True) @ params["squeeze"]["filters"])
+    return x * 2 * jax.nn.sigmoid(look @ params["excite"]["filters"])
+
+
+def _respond(x: Any, filters: Any, layer: Layer) -> Any:
+    response = _convolve(x, filters, layer)
+    return response + x if _is_residual(layer, x.shape[-1]) else response
 
 
 def _is_residual(layer: Layer, inputs: int) -> bool:

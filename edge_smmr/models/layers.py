@@ -29,10 +29,18 @@ class Architecture:
     layers: tuple[Layer, ...]
     experts: int
     outputs: int  # values that an expert gives for one place
-    # A frame model answers for split x split places in each cell of its last bank, knows its
-    # scene's background, and has an "empty" expert that always says 0. A crop model has split 0:
-    # it answers once, from the mean over all cells.
-    split: int
+    # A frame model answers for split x split places in each cell of its last bank. A crop model
+    # answers once, from the mean over all cells.
+    split: int | None = None
+    gates_each_place: bool = False  # rather than each cell
+
+    @property
+    def is_frame_model(self) -> bool:
+        return self.split is not None
+
+    @property
+    def places(self) -> int:
+        return (self.split or 1) ** 2
 
     @property
     def stride(self) -> int:
@@ -40,12 +48,13 @@ class Architecture:
 
     @property
     def has_empty_expert(self) -> bool:
-        return self.split > 0 and self.experts > 1
+        """Expert 0 of a frame model always says 0, so that the others can specialise in objects."""
+        return self.is_frame_model and self.experts > 1
 
     @property
     def cell(self) -> int:
         """Input pixels along one place of a frame model's output."""
-        return self.stride // self.split
+        return self.stride // (self.split or 1)
 
     def input_size(self, frame: Size, pixels: int) -> Size:
         """About `pixels` in all, in about the frame's shape, in whole cells."""
@@ -54,13 +63,10 @@ class Architecture:
 
 
 def fixed_filters() -> Array:
-    """[4, 4, 3, 4]: a frame model's first filters are not learned, so that its status can
-    rely on them. They give each tile's mean blue, green and red, and its left-to-right contrast."""
-    filters = np.zeros((4, 4, 3, FIXED), np.float32)
-    filters[..., :3] = np.eye(3) / 16
-    filters[:, :2, :, 3], filters[:, 2:, :, 3] = 1 / 24, -1 / 24
-    return filters
+    """[4, 4, 3, 3]: a frame model's first three filters are not learned, so that its brightness
+    and status can rely on them. They give each tile's mean blue, green and red."""
+    return np.broadcast_to(np.eye(3, dtype=np.float32) / 16, (4, 4, 3, FIXED))
 
 
-FIXED = 4  # how many of them there are
-DARKEST = 1.0  # added to a frame's mean brightness before dividing by it
+FIXED = 3  # how many of them there are
+DARKEST = 4.0  # grey levels added to a brightness, so that noise in black is not magnified

@@ -9,7 +9,9 @@ from edge_smmr.errors import InputError
 FORMAT_VERSION = 1
 METADATA_KEY = "edge_smmr"
 # The `status` output is an index into this.
-STATUSES = ("ok", "scene_changed", "obstructed", "too_dark")
+STATUSES = ("ok", "scene_changed", "obstructed", "too_dark", "poor_visibility")
+# What only a camera's loop can tell.
+SOURCE_STATUSES = ("offline", "frozen")
 UNKNOWN = "unknown"
 
 
@@ -30,6 +32,10 @@ class ModelInfo:
     validation: dict[str, Any] = field(default_factory=dict)
     labels: str = "given"  # "model" where a teacher made them, "mixed" where people checked some
     statuses: list[str] = field(default_factory=list)
+    # The training footage's other shapes, where it came from several cameras.
+    other_frame_sizes: list[list[int]] = field(default_factory=list)
+    # A checksum of each frame that a frame model was trained on, so that `eval` can leave it out.
+    trained_on: list[int] = field(default_factory=list, repr=False)
     format_version: int = FORMAT_VERSION
 
     def to_metadata(self) -> dict[str, str]:

@@ -103,10 +103,12 @@ class Model:
 
     def check_size(self, size: Size) -> None:
         """Refuse a frame of another shape than the scene's: it is probably another view."""
-        if self.stretch or not self.info.frame_size:
+        info = self.info
+        if self.stretch or not info.frame_size or same_shape(size, info.frame_size):
             return
-        width, height = self.info.frame_size
-        if not same_shape(size, (width, height)):
+        width, height = info.frame_size
+        is_resized = list(size) == info.input_size
+        if not is_resized and not any(same_shape(size, other) for other in info.other_frame_sizes):
             raise InputError(
                 f"The frame is {size[0]}x{size[1]}, but {self.name} was trained on {width}x{height}"
                 ", another aspect ratio. If it is the same view squeezed, pass --stretch "
@@ -115,9 +117,11 @@ class Model:
 
     def _read(self, outputs: Outputs, image: Image) -> Prediction:
         read, fields = _READERS[self.answer]
-        prediction = Prediction(fields=fields)
+        prediction = Prediction(fields=(*fields, "novelty") if "novelty" in outputs else fields)
         if "status" in outputs:
             prediction.status = self.info.statuses[int(outputs["status"].item())]
+        if "novelty" in outputs:
+            prediction.novelty = outputs["novelty"].item()
         if prediction.status == "ok":
             read(self.info, outputs, (image.shape[1], image.shape[0]), prediction)
         return prediction

@@ -22,9 +22,11 @@ class Vehicle:
 
 @dataclass(slots=True)
 class Prediction:
-    """Fields that the task does not have are None, as is every answer unless `status` is ok."""
+    """Fields that the task does not have are None, as is every count unless `status` is ok."""
 
     status: str = "ok"
+    # How unlike its training footage a frame looks, whatever the status: 95% of that is under 1.
+    novelty: float | None = None
     count: float | None = None
     # People in each cell of a grid that covers the whole frame; it sums to `count`.
     density: Array | None = field(default=None, repr=False)

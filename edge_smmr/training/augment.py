@@ -1,66 +1,67 @@
-"""Varying training frames the ways that a fixed camera's really vary."""
+"""Geometric augmentation of frames: mirroring, zoom, shift and a little roll."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
-import jax.numpy as jnp
 import numpy as np
 
 from edge_smmr.arrays import Array, Size
 
-# The camera may sway this share of the picture's width; beyond it, `status` says scene_changed.
-_SWAY = 0.02
+_SHIFT = 0.03  # of the picture's width: past the sway that `status` lets through
+_ROLL = 1.2  # degrees, as a deviation
+_SQUEEZE = 0.02  # how far the two axes' zooms differ, as a deviation
 
 
 @dataclass(frozen=True)
-class View:
-    """x' = zoom * x + shift. A negative zoom mirrors."""
+class Warp:
+    """An affine map of a picture onto another of the same size: x' = linear @ x + shift."""
 
     size: Size
-    zoom: Array
+    linear: Array
     shift: Array
 
     @classmethod
-    def random(cls, size: Size, rng: np.random.Generator, zoom: float = 0.0) -> "View":
-        """For a whole batch and its background, so that places cannot be learned by heart."""
-        scale = np.exp(rng.uniform(-zoom, zoom, 2)) * (rng.choice([-1, 1]), 1)
-        return cls(size, scale, rng.integers(-8, 9, 2) + np.round((1 - scale) * size / 2))
+    def about_middle(cls, size: Size, linear: Array, shift: Array) -> "Warp":
+        middle = np.divide(size, 2)
+        return cls(size, linear, middle - linear @ middle + shift)
 
-    def swayed(self, rng: np.random.Generator) -> "View":
-        """For one frame, against that background."""
-        sway = rng.uniform(-_SWAY, _SWAY, 2) * max(self.size) * (rng.random() < 0.75)
-        return View(self.size, self.zoom, self.shift + sway.round())
+    @classmethod
+    def jitter(cls, size: Size, rng: np.random.Generator, zoom: float) -> "Warp":
+        """`zoom` is the largest change of scale, as a logarithm."""
+        scales = np.exp(rng.uniform(-zoom, zoom) + rng.normal(0, _SQUEEZE, 2))
+        scales[0] *= -1 if rng.random() < 0.5 else 1
+        linear = rotation(rng.normal(0, _ROLL)) * scales
+        return cls.about_middle(size, linear, rng.uniform(-1, 1, 2) * _SHIFT * size[0])
 
-    def picture(self, image: Array, cell: int = 1, border: int = cv2.BORDER_REPLICATE) -> Array:
-        """Warp a picture, or a map with one value for each `cell` pixels."""
-        matrix = np.column_stack([np.diag(self.zoom), self.shift / cell + self.zoom / 2 - 0.5])
+    def picture(
+        self,
+        image: Array,
+        cell: int = 1,
+        smooth: bool = False,
+        border: int = cv2.BORDER_REPLICATE,
+    ) -> Array:
+        """Warp a picture or map of any resolution, to one value for each `cell` pixels.
+
+        Without `smooth` it takes the nearest pixel, which keeps the picture as sharp as a host's.
+        """
+        linear = self.linear * np.divide(self.size, image.shape[1::-1]) / cell
+        matrix = np.column_stack([linear, self.shift / cell + linear.sum(axis=1) / 2 - 0.5])
         size = (self.size[0] // cell, self.size[1] // cell)
-        # Interpolation would blur, and the model would meet sharper frames than it trained on.
-        return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_NEAREST, borderMode=border)
+        method = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
+        return cv2.warpAffine(image, matrix, size, flags=method, borderMode=border)
 
     def points(self, points: Array) -> Array:
-        return points * self.zoom + self.shift
+        return points @ self.linear.T + self.shift
+
+    def boxes(self, boxes: Array) -> Array:
+        """The roll is too slight to change a box's size."""
+        sizes = boxes[:, 2:] * np.abs(np.diag(self.linear))
+        return np.hstack([self.points(boxes[:, :2] + boxes[:, 2:] / 2) - sizes / 2, sizes])
 
     def shows(self, points: Array) -> Array:
         return np.asarray(((points >= 0) & (points <= self.size)).all(axis=1))
 
 
-def random_light(rng: np.random.Generator, frames: int, strength: float = 1.0) -> Array:
-    """[2, frames, 1, 1, 3]: a gain and an offset for each channel."""
-    gains = rng.uniform(-0.25, 0.2, (frames, 1, 1, 1)) + rng.normal(0, 0.05, (frames, 1, 1, 3))
-    offsets = rng.normal(0, 5, (frames, 1, 1, 1)) + np.zeros(3)
-    return np.stack([np.exp(gains * strength), offsets * strength]).astype(np.float32)
-
-
-def relight(images: Any, light: Any) -> Any:
-    return jnp.clip(images * light[0] + light[1], 0, 255)
-
-
-def box_mask(boxes: Array | None, size: Size, cell: int) -> Array:
-    """bool [rows, columns]: the cells whose centre is in a box."""
-    x, y = ((np.arange(side // cell) + 0.5) * cell for side in size)
-    mask = np.zeros((len(y), len(x)), bool)
-    for left, top, width, height in () if boxes is None else boxes:
-        mask |= np.outer((top <= y) & (y <= top + height), (left <= x) & (x <= left + width))
-    return mask
+def rotation(degrees: float) -> Array:
+    sine, cosine = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
+    return np.array([[cosine, -sine], [sine, cosine]])

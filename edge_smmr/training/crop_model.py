@@ -10,10 +10,10 @@ import numpy as np
 from edge_smmr.arrays import Array
 from edge_smmr.models.dense import DenseMixture, Params
 from edge_smmr.models.layers import Architecture
-from edge_smmr.training.augment import random_light, relight
 from edge_smmr.training.crops import Crops, jostle, probe_crops
 from edge_smmr.training.descent import Schedule, descend, in_chunks
 from edge_smmr.training.trained import Settings
+from edge_smmr.training.weather import weather
 
 BATCH = 64
 _MOST_EPOCHS = 400
@@ -27,7 +27,7 @@ class CropRecipe:
     loss: Callable[[Any, Any, Any], Any]  # and the targets; gives [N]
     answer: Callable[[Any, Any], Any]
     jostling: float = 1.0
-    lighting: float = 1.5
+    weathering: float = 0.5
     erasing: float = 0.3  # the share of crops with a patch hidden
     recolouring: float = 0.0  # the share with their channels shuffled, where colour means nothing
 
@@ -38,6 +38,14 @@ class FittedCrops:
     held_answers: Array  # from before the held-out crops joined the training
     probes: Array
     probe_answers: Array
+
+
+def _weathered(images: Array, rng: np.random.Generator, strength: float) -> Array:
+    """Four crops at a time, side by side as if in one frame: one by one takes too long."""
+    side = images.shape[1]
+    mosaics = images.reshape(-1, 2, 2, side, side, 3).swapaxes(2, 3)
+    frames = [weather(mosaic.reshape(2 * side, 2 * side, 3), rng, strength) for mosaic in mosaics]
+    return np.reshape(frames, mosaics.shape).swapaxes(2, 3).reshape(images.shape)
 
 
 def fit_crops(
@@ -56,7 +64,7 @@ def fit_crops(
 
     def experts(params: Params, images: Any) -> tuple[Any, Any]:
         logits, answers = network.experts(params, images)
-        return logits[:, 0, 0], answers[:, 0, 0]
+        return logits[:, 0, 0, :, 0], answers[:, 0, 0]
 
     run = jax.jit(lambda params, images: recipe.answer(*experts(params, images)))
 
@@ -82,10 +90,10 @@ def fit_crops(
         images = np.stack(
             [vary(index, mirror) for index, mirror in zip(chosen, mirrors, strict=True)]
         )
-        return images, random_light(rng, BATCH, recipe.lighting), wanted
+        return _weathered(images, rng, recipe.weathering), wanted
 
-    def loss(params: Params, images: Any, light: Any, wanted: Any) -> Any:
-        return recipe.loss(*experts(params, relight(images, light)), wanted).mean()
+    def loss(params: Params, images: Any, wanted: Any) -> Any:
+        return recipe.loss(*experts(params, images), wanted).mean()
 
     def at_checkpoint(params: Params) -> None:
         nonlocal pool, held_answers

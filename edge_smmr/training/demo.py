@@ -19,7 +19,7 @@ from edge_smmr.training.train import train
 from edge_smmr.training.trained import Settings
 
 _LINES = {"crowd": [320, 480, 320, 100], "vehicle": [110, 260, 530, 260]}
-_STEPS_SHARE = {"crowd": 0.3, "vehicle": 0.15}  # drawn scenes are easy
+_STEPS_SHARE = {"crowd": 0.18, "vehicle": 0.15}  # drawn scenes are easy
 
 
 @dataclass

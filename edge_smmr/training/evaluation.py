@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from edge_smmr.console import progress
+from edge_smmr.console import log, progress
 from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.data.folder import EVAL_SPLITS, read_dataset
 from edge_smmr.errors import InputError
@@ -17,7 +18,7 @@ from edge_smmr.runtime import Model, Prediction
 from edge_smmr.runtime.metadata import UNKNOWN
 from edge_smmr.tasks import TASKS
 from edge_smmr.training import scores
-from edge_smmr.training.footage import inside
+from edge_smmr.training.footage import checksum, inside
 from edge_smmr.training.holdout import FEWEST_CHECKED, is_trusted
 
 
@@ -31,6 +32,7 @@ class Case:
     truth: Any = None
     answer: Any = None
     error: float = 0.0  # larger is worse
+    is_seen: bool = False  # in training
     matching: scores.Matching | None = None
 
 
@@ -52,10 +54,7 @@ def evaluate(model: Model, folder: Path, min_size: float = 0) -> Evaluation:
         raise InputError(
             f"{model.name} takes whole frames, but {folder} holds crops. Give frames with boxes."
         )
-    trusted = is_trusted(dataset.samples)
-    if trusted.sum() >= FEWEST_CHECKED:  # then the teacher's labels would only blur a true figure
-        dataset.samples = [dataset.samples[index] for index in np.flatnonzero(trusted)]
-    every = _predict(model, dataset)
+    every, is_seen = _fairest(_predict(model, dataset))
     cases = [case for case in every if case.prediction.status == "ok"]
     if not cases:
         statuses = (
@@ -65,14 +64,30 @@ def evaluate(model: Model, folder: Path, min_size: float = 0) -> Evaluation:
             f"{model.name} cannot score anything in {folder} ({statuses}). "
             "Is it this camera's footage?"
         )
-    against = "labels" if is_trusted(dataset.samples).all() else "teacher"
+    against = "labels" if is_trusted([case.sample for case in every]).all() else "teacher"
     counts = {"samples": len(cases), "against": against}
+    if is_seen:
+        counts["trained_on"] = True
     counts |= {"unknown_frames": len(every) - len(cases)} if model.info.kind == "frame" else {}
     return Evaluation(model, cases, counts | _SCORERS[model.answer](cases, min_size))
 
 
+def _fairest(cases: list[Case]) -> tuple[list[Case], bool]:
+    """The cases that say most about the true error, and whether the model was trained on them."""
+    unseen = [case for case in cases if not case.is_seen]
+    is_seen = len(unseen) < min(FEWEST_CHECKED, len(cases))
+    if not is_seen and len(unseen) < len(cases):
+        log.info("Leaving out the %d frames that it was trained on", len(cases) - len(unseen))
+        cases = unseen
+    # Beside checked frames, the teacher's labels would only blur a true figure.
+    trusted = list(compress(cases, is_trusted([case.sample for case in cases])))
+    return trusted if len(trusted) >= FEWEST_CHECKED else cases, is_seen
+
+
 def _predict(model: Model, dataset: Dataset) -> list[Case]:
-    cases = []
+    cases, trained_on = [], set(model.info.trained_on)
+    # A format 1 model does not list its frames; one that was taught saw those that `teach` made.
+    is_unlisted = not trained_on and model.info.labels != "given"
     region = np.array([[cell == "1" for cell in row] for row in model.info.region or ["1"]])
     for sample, image in progress(dataset.images(), "Scoring", len(dataset.samples)):
         if model.info.kind == "crop" and sample.boxes is not None:
@@ -87,7 +102,10 @@ def _predict(model: Model, dataset: Dataset) -> list[Case]:
             value for value in (sample.count, sample.label, sample.value) if value is not None
         )
         if model.answer != "boxes" or sample.boxes is not None:
-            cases.append(Case(sample, model.predict(image), truth=truth))
+            prediction = model.predict(image)
+            is_seen = is_unlisted and sample.origin != "given"
+            is_seen |= bool(trained_on) and checksum(model.prepare(image)) in trained_on
+            cases.append(Case(sample, prediction, truth=truth, is_seen=is_seen))
     return cases
 
 

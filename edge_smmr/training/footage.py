@@ -1,5 +1,6 @@
-"""One scene's labelled frames, in memory at a model's input size."""
+"""Labelled frames, in memory at a model's input size."""
 
+import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,18 +11,23 @@ from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.console import log, progress
 from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.errors import InputError
-from edge_smmr.media import same_shape, size_of
+from edge_smmr.media import resize, same_shape, size_of
 from edge_smmr.training.holdout import is_trusted, require_samples
+from edge_smmr.training.looks import group_looks
 
 MOST_FRAMES = 4000
 _FOREGROUND = 8  # grey levels from the background
+_DETAIL_BYTES = 400e6
 
 
 @dataclass
 class Footage:
     samples: list[Sample]  # with coordinates at the input size
     images: Array  # uint8 [n, H, W, 3]
-    frame_size: Size
+    # The same frames, up to twice as large. Picking pixels from them zooms and shifts a frame
+    # without blurring it.
+    detailed: Array
+    frame_sizes: list[Size]  # one for each aspect ratio in the footage
     roi: Array  # bool [H, W]
 
     @property
@@ -29,23 +35,34 @@ class Footage:
         return size_of(self.images[0])
 
     @cached_property
-    def background(self) -> Image:
-        """The median frame, at one brightness: the scene without what passes through it."""
-        chosen = self.images[:: max(1, len(self.images) // 80)]
-        brightness = chosen.mean(axis=(1, 2, 3), keepdims=True, dtype=np.float32) + 1
-        median = np.median(chosen * (np.median(brightness) / brightness), axis=0)
-        return median.clip(0, 255).round().astype(np.uint8)
+    def looks(self) -> Array:
+        return group_looks(self.images)
+
+    @cached_property
+    def _backgrounds(self) -> list[Image]:
+        return [_median(self.images, self.looks == look) for look in range(self.looks.max() + 1)]
+
+    def background(self, index: int) -> Image:
+        """A frame's scene without what passes through it, at the frame's brightness."""
+        return cv2.convertScaleAbs(self._backgrounds[self.looks[index]], alpha=self._gains[index])
+
+    @cached_property
+    def _gains(self) -> list[float]:
+        return [
+            float(np.median((image[::8, ::8] + 1.0) / (self._backgrounds[look][::8, ::8] + 1.0)))
+            for image, look in zip(self.images, self.looks, strict=True)
+        ]
 
     def matte(self, index: int) -> Array:
         """uint8 [H, W]: how much of each pixel of a frame is not background, from 0 to 255."""
-        image, near = self.images[index], np.ones((3, 3))
+        image, background, near = self.images[index], self.background(index), np.ones((3, 3))
         # Beyond the background's darkest and brightest nearby, so that its own edges never show.
-        darker = cv2.subtract(cv2.erode(self.background, near), image)
-        beyond = cv2.max(darker, cv2.subtract(image, cv2.dilate(self.background, near)))
+        darker = cv2.subtract(cv2.erode(background, near), image)
+        beyond = cv2.max(darker, cv2.subtract(image, cv2.dilate(background, near)))
         moving = cv2.blur(cv2.cvtColor(beyond, cv2.COLOR_BGR2GRAY), (5, 5)) > _FOREGROUND
         # An outline's pixel is part background, and differs less than the ones inside it. A faint
         # difference is mostly light or shadow.
-        difference = cv2.cvtColor(cv2.absdiff(image, self.background), cv2.COLOR_BGR2GRAY)
+        difference = cv2.cvtColor(cv2.absdiff(image, background), cv2.COLOR_BGR2GRAY)
         share = cv2.divide(difference, cv2.dilate(difference, near).clip(60), scale=300)
         return share * (moving & self.roi)
 
@@ -64,42 +81,40 @@ def first_frame_size(dataset: Dataset) -> Size:
     return size_of(next(dataset.images())[1])
 
 
-def load_footage(dataset: Dataset, size: Size, roi: Array | None) -> Footage:
-    frame_size = first_frame_size(dataset)
-    if roi is not None and not same_shape(size_of(roi), frame_size):
-        raise InputError(
-            f"The region mask is {roi.shape[1]}x{roi.shape[0]}, another shape than the "
-            f"{frame_size[0]}x{frame_size[1]} frames. Paint it over a frame of this footage."
-        )
+def load_footage(dataset: Dataset, size: Size, roi: Array | None, detail: float = 2) -> Footage:
+    """`detail` is how much larger than `size` the frames are also kept, memory allowing."""
+    frame_sizes = [first_frame_size(dataset)]
     dataset = replace(dataset, samples=_thin(dataset.samples))
     images = np.empty((len(dataset.samples), size[1], size[0], 3), np.uint8)
+    detail = min(detail, (_DETAIL_BYTES / images.size) ** 0.5)
+    larger = (round(size[0] * detail), round(size[1] * detail))
+    detailed = np.empty((len(images), *larger[::-1], 3), np.uint8) if detail > 1.2 else images
     samples = []
     for index, (sample, image) in enumerate(progress(dataset.images(), "Reading", len(images))):
-        if not same_shape(size_of(image), frame_size):
+        if roi is not None and not same_shape(size_of(roi), size_of(image)):
             raise InputError(
-                f"{sample.name} is {image.shape[1]}x{image.shape[0]}, another shape than the first "
-                f"frame, {frame_size[0]}x{frame_size[1]}. A model is for one camera: "
-                "train them apart."
+                f"The region mask is {roi.shape[1]}x{roi.shape[0]}, another shape than "
+                f"{sample.name}, {image.shape[1]}x{image.shape[0]}. Paint it over a frame of this "
+                "footage; a mask is for one camera."
             )
-        images[index] = _shrink(image, size, index)
+        if not any(same_shape(size_of(image), known) for known in frame_sizes):
+            frame_sizes.append(size_of(image))
+        images[index] = resize(image, size)
+        if detailed is not images:
+            detailed[index] = resize(image, larger)
         samples.append(_scaled(sample, np.divide(size, size_of(image))))
     mask = np.ones((1, 1), np.float32) if roi is None else roi.astype(np.float32)
-    return Footage(
-        samples, images, frame_size, cv2.resize(mask, size, interpolation=cv2.INTER_AREA) > 0.25
-    )
+    region = cv2.resize(mask, size, interpolation=cv2.INTER_AREA) > 0.25
+    return Footage(samples, images, detailed, frame_sizes, region)
 
 
-def _shrink(image: Image, size: Size, index: int) -> Image:
-    """Mostly as hosts do. Some frames get another method, or are sampled a fraction of a pixel
-    aside, so that the model does not lean on how fine background detail happens to alias."""
-    if index % 2:
-        scale = np.divide(size, size_of(image))
-        aside = np.round(np.random.default_rng(index).uniform(-0.5, 0.5, 2) / scale) * scale
-        matrix = np.column_stack([np.diag(scale), scale / 2 - 0.5 + aside])
-        return cv2.warpAffine(image, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-    return cv2.resize(
-        image, size, interpolation=cv2.INTER_AREA if index % 8 == 6 else cv2.INTER_LINEAR
-    )
+def _median(images: Array, members: Array) -> Image:
+    """The median of some frames, at one brightness."""
+    indices = np.flatnonzero(members)
+    chosen = images[indices[:: max(1, len(indices) // 50)]]
+    brightness = chosen.mean(axis=(1, 2, 3), keepdims=True, dtype=np.float32) + 1
+    median = np.median(chosen * (np.median(brightness) / brightness), axis=0)
+    return median.clip(0, 255).round().astype(np.uint8)
 
 
 def _thin(samples: list[Sample]) -> list[Sample]:
@@ -123,6 +138,11 @@ def _scaled(sample: Sample, scale: Array) -> Sample:
         boxes=times(sample.boxes),
         ignored=times(sample.ignored),
     )
+
+
+def checksum(image: Image) -> int:
+    """Identifies a frame at the input size, and says nothing of what it shows."""
+    return zlib.crc32(image.tobytes())
 
 
 def inside(mask: Array, points: Array) -> Array:

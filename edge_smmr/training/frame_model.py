@@ -2,15 +2,16 @@
 
 from typing import Any
 
+import cv2
 import jax
 import numpy as np
 
-from edge_smmr.arrays import Array
+from edge_smmr.arrays import Array, Size
 from edge_smmr.data.dataset import Sample
 from edge_smmr.models.dense import DenseMixture, Params
 from edge_smmr.runtime.metadata import STATUSES, ModelInfo
 from edge_smmr.training.descent import in_chunks
-from edge_smmr.training.footage import Footage
+from edge_smmr.training.footage import Footage, checksum
 from edge_smmr.training.holdout import is_trusted, label_origin
 
 _CHECKED_WEIGHT = 4  # a frame that a person checked, against one of the teacher's
@@ -35,20 +36,22 @@ class Draw:
 class MapReader:
     """Runs a network in JAX on any number of frames, compiling it once."""
 
-    def __init__(self, network: DenseMixture, footage: Footage) -> None:
-        self._run = jax.jit(lambda params, images: network.maps(params, images, footage.background))
+    def __init__(self, network: DenseMixture) -> None:
+        self._run = jax.jit(lambda params, images: network.maps(params, images)[0])
 
     def __call__(self, params: Params, images: Array) -> Array:
         return in_chunks(self._run, params, images, _CHUNK)
 
 
-def probe_frames(footage: Footage, rng: np.random.Generator) -> Array:
-    """Made-up frames to check an export on: blots on the background. No real frame is stored."""
-    probes = np.stack([footage.background] * 2)
-    width, height = footage.size
+def probe_frames(size: Size, rng: np.random.Generator) -> Array:
+    """Made-up frames to check an export on: blots on smooth colours. No real frame is stored."""
+    probes = np.stack(
+        [cv2.resize(rng.integers(90, 200, (3, 4, 3), np.uint8), size) for _ in range(_CHUNK)]
+    )
     for probe in probes:
-        for x, y in rng.integers(0, (width, height), (24, 2)):
-            probe[y : y + height // 9, x : x + width // 28] = rng.integers(0, 200, 3)
+        for x, y in rng.integers(0, size, (60, 2)):
+            width, height = rng.integers(3, size[0] // 9 + 4, 2)
+            probe[y : y + height, x : x + width] = rng.integers(0, 200) + rng.integers(0, 50, 3)
     return probes
 
 
@@ -58,11 +61,13 @@ def frame_info(task: str, recipe: str, footage: Footage, **more: Any) -> ModelIn
         "frame",
         recipe,
         list(footage.size),
-        list(footage.frame_size),
+        list(footage.frame_sizes[0]),
         labels=label_origin(footage.samples),
         region=[]
         if footage.roi.all()
         else ["".join(map(str, row)) for row in footage.region(4).astype(int)],
         statuses=list(STATUSES),
+        other_frame_sizes=[list(size) for size in footage.frame_sizes[1:]],
+        trained_on=sorted({checksum(image) for image in footage.images}),
         **more,
     )

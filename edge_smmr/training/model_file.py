@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from edge_smmr.errors import InputError
+from edge_smmr.export import status_v1
 from edge_smmr.files import write_atomic
 from edge_smmr.runtime.metadata import ModelInfo
 from edge_smmr.training.trained import Trained
 
 FORMAT = "edge-smmr"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2**30
 
 _NUMPY_CORE = {
@@ -101,10 +102,23 @@ def load_model(path: Path, trust: bool = False) -> Trained:
                 "this one reads "
                 f"up to {FORMAT_VERSION}). Upgrade edge-smmr."
             )
+        if stored["format_version"] == 1:
+            _upgrade_format_1(stored["family"], stored["parts"])
         rest = (stored[name] for name in ("family", "parts", "probe_inputs", "probe_outputs"))
         return Trained(ModelInfo(**stored["info"]), *rest)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged: {error} is missing or wrong. Train again.") from error
+
+
+def _upgrade_format_1(family: str, parts: dict[str, Any]) -> None:
+    """Spell out what format 1 left implied. Its status tests stay as they are, under "scene"."""
+    if network := parts.get("network"):  # one set of gates for all of a cell's places
+        network |= {name: network[name][:, None] for name in ("centres", "log_priors")}
+        network["normalised"] = 1
+    if family == "dense_density":
+        parts["floor"] = 0.0
+    if family == "pipeline_count":
+        parts["first_filters"] = status_v1.fixed_filters()
 
 
 def _unpickle(path: Path, trust: bool) -> Any:

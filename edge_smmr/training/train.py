@@ -1,11 +1,13 @@
 """From data folders to a trained model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from edge_smmr.data.folder import read_dataset
 from edge_smmr.errors import InputError
 from edge_smmr.tasks import Task, resolve
+from edge_smmr.training.region import choose_region
 from edge_smmr.training.trained import Settings, Trained
 
 
@@ -15,6 +17,7 @@ def train(
     if recipe not in task.recipes:
         raise InputError(f"There is no recipe {recipe!r}. Choose from {', '.join(task.recipes)}.")
     dataset = read_dataset(folders, task)
+    settings = replace(settings, roi=choose_region(folders, settings.roi))
     return resolve("edge_smmr.training.recipes", task.recipes[recipe][dataset.kind])(
         dataset, settings
     )

@@ -8,8 +8,10 @@ from edge_smmr.console import Occasional, log
 _ADVICE = {
     "offline": "No frames are arriving. Reconnecting until they do.",
     "obstructed": "The lens seems covered, smeared or out of focus. Check the camera.",
-    "too_dark": "It is much darker than any footage that the model has seen. {teach}",
-    "scene_changed": "The camera has moved, or is in a mode that the model has not seen. {teach}",
+    "too_dark": "It is too dark, or too noisy, for the model to count. {teach}",
+    "poor_visibility": "Fog, snow, glare or hard shadows hide too much. {teach}",
+    "frozen": "The camera keeps sending the same picture. Restart it, or its recorder.",
+    "scene_changed": "The camera has moved or turned, or its view is new to the model. {teach}",
 }
 
 

@@ -11,6 +11,8 @@ from edge_smmr.camera.result import Layout, Result, iso_time, rounded
 def encode_result(result: Result, layout: Layout) -> bytes:
     frame = result.frame
     plain = {"frame": frame.index, "time": round(frame.time, 3), **result.counts_json()}
+    if result.novelty is not None:
+        plain["novelty"] = rounded(result.novelty)
     if frame.file:
         plain["file"] = printable(frame.file)
     if layout.has_vehicles:

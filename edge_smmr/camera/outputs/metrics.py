@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from edge_smmr.camera.outputs.latest import Latest
 from edge_smmr.camera.result import Layout
-from edge_smmr.runtime.metadata import STATUSES
+from edge_smmr.runtime.metadata import SOURCE_STATUSES, STATUSES
 from edge_smmr.web.server import Reply, Routes, json_reply
 
 Series = dict[tuple[str, ...], float | None]
@@ -30,7 +30,7 @@ class Metrics:
     def collect(self) -> Iterator[Metric]:
         """An unknown count has no sample, so that it cannot be summed as 0."""
         latest, layout, result = self._latest, self._layout, self._latest.result
-        status, statuses = result.status if result else "offline", ("offline", *STATUSES)
+        status, statuses = result.status if result else "offline", SOURCE_STATUSES + STATUSES
         yield self._family(
             "status", "1 for the present status.", ["status"], {(s,): s == status for s in statuses}
         )

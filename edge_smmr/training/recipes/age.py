@@ -50,7 +50,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     crops = load_crops(dataset, SIDE, settings)
     mean, scale = float(crops.values.mean()), float(crops.values.std()) or 1.0
     targets = ((crops.values - mean) / scale).astype(np.float32)
-    architecture = Architecture(LAYERS, EXPERTS, outputs=1, split=0)
+    architecture = Architecture(LAYERS, EXPERTS, outputs=1)
     fitted = fit_crops(
         CropRecipe(architecture, STEPS, _loss, _mixed, jostling=0.7),
         crops,

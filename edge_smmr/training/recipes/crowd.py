@@ -11,27 +11,32 @@ from edge_smmr.arrays import Array
 from edge_smmr.console import log
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.errors import InputError
-from edge_smmr.models.dense import DenseMixture, Params
+from edge_smmr.models.dense import DenseMixture, Params, soft_partition
 from edge_smmr.models.layers import Architecture, Layer
-from edge_smmr.training.augment import relight
-from edge_smmr.training.crowd_batches import CrowdBatches
+from edge_smmr.training.batches import Batches
+from edge_smmr.training.crowd_examples import CrowdExamples
 from edge_smmr.training.descent import Schedule, descend
 from edge_smmr.training.footage import first_frame_size, load_footage
 from edge_smmr.training.frame_model import Draw, MapReader, frame_info, probe_frames
 from edge_smmr.training.holdout import hold_out, is_trusted, measured_against
-from edge_smmr.training.scene_health import fit_scene
+from edge_smmr.training.monitor import fit_monitor
 from edge_smmr.training.scores import held_out_number_scores
 from edge_smmr.training.trained import Settings, Trained
 
 ARCHITECTURE = Architecture(
-    (Layer(4, 4, 16), Layer(2, 2, 16), Layer(3, 1, 16), Layer(3, 2, 32), Layer(3, 1, 32)),
+    (Layer(4, 4, 16), Layer(2, 2, 32), Layer(3, 2, 32), Layer(3, 1, 32), Layer(3, 1, 32)),
     experts=4,
     outputs=1,
     split=2,
+    gates_each_place=True,
 )
 PIXELS = 224 * 176
-STEPS = 11000
-_UNIT = 0.1  # people in a cell for an expert's answer of 1
+STEPS = 20000
+_UNIT = 0.1  # people in a place for an expert's answer of 1
+# Taken off every place's answer. Faint doubt over a whole frame would add up to a person.
+_FLOOR = 0.08
+_DENSEST = 0.15  # people in a place, from which the last expert alone is responsible
+_GATE_WEIGHT = 0.1
 
 
 def train(
@@ -40,54 +45,63 @@ def train(
     rng = np.random.default_rng(settings.seed)
     size = architecture.input_size(first_frame_size(dataset), PIXELS)
     footage = load_footage(dataset, size, settings.roi)
-    held, trusted = hold_out(footage.samples), is_trusted(footage.samples)
+    held, trusted = hold_out(footage.samples, footage.looks), is_trusted(footage.samples)
     draw = Draw(footage.samples, held, rng)
-    batches = CrowdBatches(footage, architecture.cell, draw, rng)
-    if not batches.counts[~held].any():
+    examples = CrowdExamples(footage, architecture.cell, draw, rng)
+    if not examples.counts[~held].any():
         raise InputError(
             "Nobody is in the labelled frames' region. Label frames with people in them."
         )
     network = DenseMixture.for_images(architecture, footage.images)
-    read_maps = MapReader(network, footage)
+    read_maps = MapReader(network)
     validation = {"samples": int(held.sum()), "against": measured_against(footage.samples, held)}
 
     def densities(params: Params, images: Array) -> Array:
-        return np.maximum(read_maps(params, images)[..., 0], 0) * batches.region
+        return np.maximum(read_maps(params, images)[..., 0] - _FLOOR, 0) * examples.region
 
     def calibrated(params: Params, seen: Array) -> tuple[float, Array]:
         """The scale that leaves no bias on the `seen` frames, and every frame's count with it."""
         raw = densities(params, footage.images).sum(axis=(1, 2))
-        scale = float(batches.counts[seen].sum() / max(raw[seen].sum(), 1e-6))
+        scale = float(examples.counts[seen].sum() / max(raw[seen].sum(), 1e-6))
         return scale, raw * scale
 
     def at_checkpoint(params: Params) -> None:
-        counts, predicted = batches.counts, calibrated(params, ~held)[1][held]
+        counts, predicted = examples.counts, calibrated(params, ~held)[1][held]
         if trusted[held].all() and not trusted.all():
             factor, predicted = _teacher_bias(counts[held], predicted)
             log.info(
                 "The checked frames put the teacher's counts right by a factor of %.2f", factor
             )
-            batches.scale_teacher(factor)
+            examples.scale_teacher(factor)
         validation.update(held_out_number_scores(counts, held, predicted))
         draw.admit_all()
 
     schedule = Schedule(round(STEPS * settings.effort))
     params = network.initial_params(size[1], rng)
-    params = descend(params, partial(_loss, network), batches, schedule, at_checkpoint)
+    params = descend(
+        params, partial(_loss, network), Batches(examples, rng), schedule, at_checkpoint
+    )
     scale = calibrated(params, np.ones_like(held))[0]
-    probes = probe_frames(footage, rng)
+    probes = probe_frames(size, rng)[:2]
     is_located = np.mean([sample.points is not None for sample in footage.samples]) > 0.5
+    folded = network.fold(params)
+
+    def count(images: Array) -> Array:
+        return densities(params, images).sum(axis=(1, 2)) * scale
+
+    monitor = fit_monitor(footage, folded["layers"][0]["filters"], count, settings)
     parts = {
-        "network": network.fold(params, footage.background),
+        "network": folded,
         "scale": scale,
-        "region": batches.region,
-        "scene": fit_scene(footage.images),
+        "floor": _FLOOR,
+        "region": examples.region,
+        "monitor": monitor,
     }
     info = frame_info(
         "crowd",
         "default",
         footage,
-        spread=float(batches.spread * is_located),
+        spread=float(examples.spread * is_located),
         validation=validation,
     )
     expected = densities(params, probes) * scale
@@ -124,8 +138,9 @@ def _block_sums(cells: Any, side: int) -> Any:
 
 
 def _loss(network: DenseMixture, params: Params, *batch: Any) -> Any:
-    images, background, light, densities, masks, weights = batch
-    answers = network.maps(params, relight(images, light), background)[..., 0] * _UNIT
+    images, densities, masks, weights = batch
+    maps, log_gates = network.maps(params, images)
+    answers = maps[..., 0] * _UNIT
     # The export cuts negative densities off; the gradient passes as if it did not.
     answers += jax.lax.stop_gradient(jax.nn.relu(answers) - answers)
     errors = (answers - densities) * masks
@@ -136,4 +151,8 @@ def _loss(network: DenseMixture, params: Params, *batch: Any) -> Any:
         errors.sum(axis=(1, 2), keepdims=True),
     ]
     squares = jnp.stack([(level**2).sum(axis=(1, 2)) for level in levels], axis=1)
-    return (squares * weights).sum() / len(images)
+    # A frame that is compared only coarsely cannot teach the gates where they are.
+    is_located = (weights[:, 0] > 0)[:, None, None]
+    wanted = soft_partition(jnp.sqrt(densities / _DENSEST), log_gates.shape[-1])
+    gating = -((wanted * log_gates).sum(axis=-1) * masks * is_located).sum()
+    return ((squares * weights).sum() + _GATE_WEIGHT * gating) / len(images)

@@ -1,18 +1,22 @@
 """The paper's crowd model: segment, edge and texture features of the frame, then SMMR."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.fft import dct
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from edge_smmr.arrays import Array
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.export.sklearn_steps import to_steps
 from edge_smmr.features import SegmentFeatures
+from edge_smmr.models.layers import fixed_filters
 from edge_smmr.models.smmr import SMMR
 from edge_smmr.training.footage import Footage, first_frame_size, load_footage
 from edge_smmr.training.frame_model import frame_info, probe_frames
 from edge_smmr.training.holdout import hold_out, measured_against
+from edge_smmr.training.monitor import fit_monitor
 from edge_smmr.training.paper_regression import fit_tuned
-from edge_smmr.training.scene_health import fit_scene
 from edge_smmr.training.scores import held_out_number_scores
 from edge_smmr.training.trained import Settings, Trained
 
@@ -27,7 +31,7 @@ def load_scene(dataset: Dataset, settings: Settings) -> tuple[Footage, Array]:
     """The frames, and the count inside the region in each."""
     width, height = first_frame_size(dataset)
     footage = load_footage(
-        dataset, (WIDTH, max(32, round(WIDTH * height / width / 8) * 8)), settings.roi
+        dataset, (WIDTH, max(32, round(WIDTH * height / width / 8) * 8)), settings.roi, detail=1
     )
     counts = [
         s.count if s.points is None else footage.in_region(s.points).sum() for s in footage.samples
@@ -37,7 +41,7 @@ def load_scene(dataset: Dataset, settings: Settings) -> tuple[Footage, Array]:
 
 def train(dataset: Dataset, settings: Settings) -> Trained:
     footage, counts = load_scene(dataset, settings)
-    held = hold_out(footage.samples)
+    held = hold_out(footage.samples, footage.looks)
     segments = SegmentFeatures(WIDTH, settings.perspective, footage.roi)
     features = segments.fit(footage.images[~held], counts[~held]).transform(footage.images)
     model, held_answers = fit_tuned(
@@ -50,7 +54,23 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
         footage,
         validation=validation | held_out_number_scores(counts, held, held_answers),
     )
-    probes = probe_frames(footage, np.random.default_rng(settings.seed))
-    parts = {"steps": [segments.to_step(), *to_steps(model)], "scene": fit_scene(footage.images)}
-    expected = {"count": np.maximum(model.predict(segments.transform(probes)), 0)}
-    return Trained(info, "pipeline_count", parts, probes, expected)
+
+    def count(images: Array) -> Array:
+        return np.maximum(model.predict(segments.transform(images)), 0)
+
+    rng, filters = np.random.default_rng(settings.seed), _status_filters()
+    parts = {
+        "steps": [segments.to_step(), *to_steps(model)],
+        "first_filters": filters,
+        # Its features are slow, so it gets few trials.
+        "monitor": fit_monitor(footage, filters, count, replace(settings, effort=0)),
+    }
+    probes = probe_frames(footage.size, rng)[:2]
+    return Trained(info, "pipeline_count", parts, probes, {"count": count(probes)})
+
+
+def _status_filters() -> Array:
+    """[4, 4, 3, 16]: this recipe learns no filters, so its status sees colour and a tile's DCT."""
+    basis = dct(np.eye(4), axis=0)
+    waves = np.einsum("ay,bx->yxab", basis, basis).reshape(4, 4, 1, 16)[..., 1:14] / 48
+    return np.concatenate([fixed_filters(), waves.repeat(3, axis=2)], axis=3)

@@ -37,11 +37,9 @@ _PAPER_EXAMPLES = 40_000  # the crops, and jostled copies up to this many
 def train(dataset: Dataset, settings: Settings) -> Trained:
     crops = load_crops(dataset, SIDE, settings)
     classes, labels = _number_classes(crops)
-    architecture = Architecture(LAYERS, experts=4, outputs=len(classes), split=0)
+    architecture = Architecture(LAYERS, experts=4, outputs=len(classes))
     loss = partial(_loss, jnp.asarray(class_weights(np.bincount(labels).tolist())))
-    recipe = CropRecipe(
-        architecture, STEPS, loss, _probabilities, jostling=0.7, lighting=2.5, recolouring=0.6
-    )
+    recipe = CropRecipe(architecture, STEPS, loss, _probabilities, jostling=0.7, recolouring=0.6)
     # A fixed camera sees vehicles from the same few sides, so mirror images only distract.
     fitted = fit_crops(recipe, crops, labels, None, settings)
     info = _info("default", crops, classes, labels, fitted.held_answers)

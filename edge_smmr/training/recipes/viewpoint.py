@@ -74,10 +74,8 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     crops = load_crops(dataset, SIDE, settings)
     total = _mirror_sum(crops)
     mirrored = None if total is None else on_circle(total - crops.values)
-    architecture = Architecture(LAYERS, EXPERTS, outputs=2, split=0)
-    recipe = CropRecipe(
-        architecture, STEPS, _loss, _direction, lighting=2.5, erasing=0.5, recolouring=0.3
-    )
+    architecture = Architecture(LAYERS, EXPERTS, outputs=2)
+    recipe = CropRecipe(architecture, STEPS, _loss, _direction, erasing=0.5, recolouring=0.3)
     fitted = fit_crops(recipe, crops, on_circle(crops.values), mirrored, settings)
     scores = angle_scores(crops.values[crops.held], to_degrees(fitted.held_answers))
     parts = {"network": fitted.network, "sharpness": SHARPNESS}

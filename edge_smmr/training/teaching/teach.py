@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array
@@ -17,7 +16,7 @@ from edge_smmr.camera.sources import Source
 from edge_smmr.console import log, progress
 from edge_smmr.data.csv_writer import write_labels
 from edge_smmr.data.dataset import Sample
-from edge_smmr.data.folder import find_table, read_folder, read_roi
+from edge_smmr.data.folder import find_table, read_folder
 from edge_smmr.data.pictures import place_shapes
 from edge_smmr.errors import InputError
 from edge_smmr.files import write_atomic
@@ -26,6 +25,7 @@ from edge_smmr.media import read_image, same_shape, size_of
 from edge_smmr.tasks import Task
 from edge_smmr.training.footage import inside
 from edge_smmr.training.holdout import FEWEST_SAMPLES
+from edge_smmr.training.region import remember_region
 from edge_smmr.training.teaching import sampling
 from edge_smmr.training.teaching.labelling import Labeller, choose_threshold, doubt, frames_to_label
 from edge_smmr.training.teaching.tiles import Detector, Teacher
@@ -50,12 +50,8 @@ class Lesson:
     load_teacher: Callable[[], Teacher]
 
     def __post_init__(self) -> None:
-        self._record_path, self._roi_path = self.folder / "teach.json", self.folder / ".roi.png"
+        self._record_path = self.folder / "teach.json"
         self._record = self._read_record()
-
-    def region(self, given: Array | None) -> Array | None:
-        """The region given now, or else the one that an earlier run was given."""
-        return read_roi(self._roi_path) if given is None and self._roi_path.exists() else given
 
     def add(self, sources: list[Source], duration: float | None, roi: Array | None) -> None:
         """Label the sources that are not in the folder yet. Labels that are there stay."""
@@ -86,9 +82,7 @@ class Lesson:
                 raise
             shutil.rmtree(work)
         if roi is not None:
-            write_atomic(
-                self._roi_path, cv2.imencode(".png", roi.view(np.uint8) * 255)[1].tobytes()
-            )
+            remember_region(self.folder, roi)
 
     def mark_trained(self) -> None:
         self._record.pop("untrained", None)
@@ -140,6 +134,8 @@ class Lesson:
         self._require_objects([int((rows[:, 4] >= threshold).sum()) for rows in found], name)
 
         number = len(self._record["sources"]) + 1
+        if roi is not None:  # first, so that no label is ever there without it
+            remember_region(self.folder, roi)
         self._store(number, frames, found, threshold)
         entry = {
             "id": key,

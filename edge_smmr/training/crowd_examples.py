@@ -1,4 +1,4 @@
-"""Training batches for the crowd model: varied frames, and the density that each should give."""
+"""Training examples for the crowd model: varied frames, and the density that each should give."""
 
 from dataclasses import dataclass
 
@@ -8,24 +8,28 @@ import numpy as np
 from edge_smmr.arrays import Array
 from edge_smmr.density import unit_bumps
 from edge_smmr.features.perspective import estimate_perspective
-from edge_smmr.training.augment import View, box_mask, random_light
+from edge_smmr.geometry import box_mask
+from edge_smmr.training.augment import Warp
+from edge_smmr.training.batches import Example
 from edge_smmr.training.footage import Footage, inside
 from edge_smmr.training.frame_model import Draw
 from edge_smmr.training.holdout import is_trusted
+from edge_smmr.training.weather.clutter import add_clutter, cast_shadows
+from edge_smmr.training.weather.effects import three_channels
 
-_SPREAD = (
-    0.046  # a person's deviation in the density, over the side of a square of the frame's area
-)
-BATCH = 8
-_PASTE_SHARE = 0.4
+# A person's deviation in the density, over the side of a square of the frame's area.
+_SPREAD = 0.03
+_ZOOM = 0.04
+_PASTE_SHARE, _CLUTTER_SHARE, _SHADOW_SHARE = 0.4, 0.45, 0.12
 _UP_OR_DOWN = 0.6  # the share of pastes that leave their rows
+_LIGHTENED = 0.3  # the share of pastes in paler clothes; black stays black under any gain
 _GUESSED_POINTS = 150
 # The loss's weights on errors in cells, in blocks of 4x4 and of 8x8 cells, and in the frame.
-_LOCATED = (10.0, 1.0, 0.05, 0.02)
+_LOCATED = (10.0, 1.0, 0.15, 0.12)
 _COUNTED = (1.0, 0.1, 0.0, 0.3)
 # A person may mark heads where the teacher marks middles. So of the two, the one with fewer frames
 # is compared only coarsely.
-_ROUGHLY_LOCATED = (0.0, 0.0, 0.5, 0.03)
+_ROUGHLY_LOCATED = (0.0, 0.0, 0.5, 0.12)
 
 
 @dataclass
@@ -38,8 +42,13 @@ class People:
     def where(self, keep: Array) -> "People":
         return People(self.points[keep], self.masses[keep])
 
+    def warped(self, warp: Warp) -> "People":
+        """Those who are still in the picture."""
+        points = warp.points(self.points)
+        return People(points, self.masses).where(warp.shows(points))
 
-class CrowdBatches:
+
+class CrowdExamples:
     def __init__(self, footage: Footage, cell: int, draw: Draw, rng: np.random.Generator) -> None:
         self.footage, self.cell, self.draw, self.rng = footage, cell, draw, rng
         # One cell wider than the mask, since a person at its edge spreads beyond it.
@@ -60,27 +69,36 @@ class CrowdBatches:
         for people, trusted in zip(self.people, is_trusted(self.footage.samples), strict=True):
             people.masses *= 1 if trusted else factor
 
-    def __call__(self) -> tuple[Array, ...]:
-        """images, background, light, densities, masks of the cells that count, loss weights."""
-        view = View.random(self.footage.size, self.rng)
-        chosen = [self.draw() for _ in range(BATCH)]
-        examples = [self._example(index, view.swayed(self.rng)) for index in chosen]
-        images, densities, masks = map(np.stack, zip(*examples, strict=True))
-        background, light = view.picture(self.footage.background), random_light(self.rng, BATCH)
-        return images, background, light, densities, masks, self._loss_weights[chosen]
-
-    def _example(self, index: int, view: View) -> tuple[Array, Array, Array]:
-        image, people = self.footage.images[index], self.people[index]
-        if self.rng.random() < _PASTE_SHARE:
+    def __call__(self) -> Example:
+        """The picture, its density, the mask of cells that count, and the loss's weights."""
+        footage, rng, index = self.footage, self.rng, self.draw()
+        warp = Warp.jitter(footage.size, rng, _ZOOM)
+        image = warp.picture(footage.detailed[index], smooth=rng.random() < 0.15)
+        people = self.people[index].warped(warp)
+        if rng.random() < _CLUTTER_SHARE:
+            keep = self._occupied(warp.picture(self._mattes[index]), people)
+            image = add_clutter(image, footage.background(self.draw()), keep, rng)
+        if rng.random() < _SHADOW_SHARE:
+            matte = warp.picture(self._mattes[index])
+            blobs = cv2.connectedComponentsWithStats((matte > 127).view(np.uint8))[2][1:]
+            image = cast_shadows(image, blobs[blobs[:, 4] > 15, :4], matte, rng)
+        ignored = box_mask(footage.samples[index].ignored, footage.size, self.cell)
+        mask = warp.picture((self.region & ~ignored).view(np.uint8), self.cell)
+        if rng.random() < _PASTE_SHARE:
             image, people = self._paste(image, people, self.draw())
-        people = People(view.points(people.points), people.masses)
-        people = people.where(view.shows(people.points))
         rows, columns = self.region.shape
         across = unit_bumps(people.points[:, 0] / self.cell, columns, self.spread)
         down = unit_bumps(people.points[:, 1] / self.cell, rows, self.spread)
-        ignored = box_mask(self.footage.samples[index].ignored, self.footage.size, self.cell)
-        mask = view.picture((self.region & ~ignored).view(np.uint8), self.cell)
-        return view.picture(image), ((down.T * people.masses) @ across).astype(np.float32), mask
+        density = ((down.T * people.masses) @ across).astype(np.float32)
+        return image, density, mask, self._loss_weights[index]
+
+    def _occupied(self, matte: Array, people: People) -> Array:
+        """uint8 [H, W]: 255 on what moves, and around each label, since some people sit still."""
+        occupied = cv2.dilate(matte, np.ones((3, 3)))
+        radius = round(0.6 * self.spread * self.cell)
+        for point in people.points[~inside(occupied > 127, people.points)].astype(int).tolist():
+            cv2.ellipse(occupied, point, (radius, 2 * radius), 0, 0, 360, 255, -1)
+        return occupied
 
     def _paste(self, image: Array, people: People, other: int) -> tuple[Array, People]:
         """Add another frame's people, somewhere else.
@@ -90,38 +108,31 @@ class CrowdBatches:
         if self.footage.samples[other].ignored is not None:
             return image, people
         move = self._somewhere_else()
-        matte = move.picture(self._mattes[other], border=cv2.BORDER_CONSTANT)
-        added = People(move.points(self.people[other].points), self.people[other].masses)
-        added = added.where(
-            move.shows(added.points) & inside(cv2.dilate(matte, np.ones((3, 3))), added.points)
-        )
-        added = added.where(self.footage.in_region(added.points))  # the rest show, but count 0
-        covered = np.flatnonzero(matte)
-        theirs, behind, ours = (
-            picture.reshape(-1, 3).take(covered, axis=0).astype(np.float32)
-            for picture in (
-                *map(move.picture, (self.footage.images[other], self.footage.background)),
-                image,
-            )
-        )
-        # Take their old background out, or its halo would give pasted people away. New colours
-        # keep the model from learning a few people's clothes by heart.
-        through = 1 - matte.ravel()[covered, None] / np.float32(255)
-        people_only = (theirs - through * behind)[:, self.rng.permutation(3)] * np.exp(
-            self.rng.uniform(-0.4, 0.4)
-        )
-        image = image.copy()
-        image.reshape(-1, 3)[covered] = (people_only + through * ours).clip(0, 255)
+        opacity = three_channels(self._mattes[other])
+        # Take their old background out, or its halo would give pasted people away.
+        behind = cv2.multiply(self.footage.background(other), ~opacity, scale=1 / 255)
+        alone = cv2.min(cv2.subtract(self.footage.images[other], behind), opacity)
+        alone, opacity = (move.picture(x, border=cv2.BORDER_CONSTANT) for x in (alone, opacity))
+        # New colours keep the model from learning a few people's clothes by heart.
+        mixing = np.eye(3)[self.rng.permutation(3)] * np.exp(self.rng.uniform(-0.4, 0.4))
+        alone = cv2.transform(alone, mixing)
+        if self.rng.random() < _LIGHTENED:
+            lift = self.rng.uniform(0, 0.3) + self.rng.uniform(0, 0.2, 3)
+            alone = cv2.add(alone, cv2.transform(opacity, np.diag(lift)))
+        image = cv2.add(cv2.multiply(image, ~opacity, scale=1 / 255), alone)
+        added = self.people[other].warped(move)
+        added = added.where(inside(cv2.dilate(opacity[..., 0], np.ones((3, 3))), added.points))
         return image, People(
             np.vstack([people.points, added.points]), np.hstack([people.masses, added.masses])
         )
 
-    def _somewhere_else(self) -> View:
+    def _somewhere_else(self) -> Warp:
         """Sideways, and often up or down too; lower in the picture, people look larger."""
-        size = np.array(self.footage.size)
+        size = self.footage.size
         offset = self.rng.uniform(-0.5, 0.5, 2) * (1, self.rng.random() < _UP_OR_DOWN)
-        zoom = np.exp(offset[1] * self.rng.uniform(0, 2)) * np.array([self.rng.choice([-1, 1]), 1])
-        return View(self.footage.size, zoom, np.round(size * (offset + (1 - zoom) / 2)))
+        zoom = np.exp(offset[1] * self.rng.uniform(0, 2))
+        mirror = -1 if self.rng.random() < 0.5 else 1
+        return Warp.about_middle(size, np.diag([zoom * mirror, zoom]), np.round(offset * size))
 
     def _locate(self) -> list[People]:
         samples = self.footage.samples

@@ -1,0 +1,29 @@
+"""Turning a recipe's examples into weathered batches."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from edge_smmr.arrays import Array
+from edge_smmr.training.weather import weather
+
+Example = tuple[Array, ...]  # a picture, then what the loss needs with it
+BATCH = 8
+_FRESH = 3  # new examples for each batch
+_KEPT = 192
+
+
+class Batches:
+    """Data echoing: composing an example costs more than learning from it, so each is shown a few
+    times, in different weather."""
+
+    def __init__(self, example: Callable[[], Example], rng: np.random.Generator) -> None:
+        self._example, self._rng = example, rng
+        self._kept: list[Example] = []
+
+    def __call__(self) -> tuple[Array, ...]:
+        self._kept = [*self._kept[_FRESH - _KEPT :], *(self._example() for _ in range(_FRESH))]
+        chosen = [self._kept[index] for index in self._rng.integers(len(self._kept), size=BATCH)]
+        images, *targets = zip(*chosen, strict=True)
+        weathered = [weather(image, self._rng) for image in images]
+        return tuple(np.stack(part) for part in (weathered, *targets))

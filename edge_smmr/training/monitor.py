@@ -1,0 +1,155 @@
+"""Fitting a frame model's `status` and `novelty`, once the model itself is trained.
+
+Two things make a status. Edge templates say whether the camera still shows a view that it was
+trained on. A small regressor, fitted to what faults really do to this model's counts, says how
+large an error to expect, and from which cause.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import kmeans_plusplus
+from sklearn.decomposition import PCA
+from sklearn.neural_network import MLPRegressor
+
+from edge_smmr.arrays import Array, Image
+from edge_smmr.export.graph import build_model, image_input, tile_bank
+from edge_smmr.export.status import summarise
+from edge_smmr.runtime.metadata import STATUSES
+from edge_smmr.runtime.session import open_session
+from edge_smmr.training.augment import Warp, rotation
+from edge_smmr.training.damage import CAUSES, damage_trials
+from edge_smmr.training.footage import Footage
+from edge_smmr.training.trained import Settings
+
+# Roll in degrees, and shift in shares of the width. The first is the camera in its place. A frame
+# counts as moved from a little over halfway to any other.
+_POSES = (
+    (0, 0, 0),
+    (3.5, 0, 0),
+    (-3.5, 0, 0),
+    (0, 0.04, 0),
+    (0, -0.04, 0),
+    (0, 0, 0.04),
+    (0, 0, -0.04),
+)
+_TEMPLATE_FRAMES, _TEMPLATE_SWAY = 24, 0.008
+_MOVED_MARGIN = 0.06  # how much better a moved template must correlate
+# Other scenes correlate under 0.15 with a template; real nights over 0.3 with the day's.
+_LEAST_CORRELATION = 0.18
+_TRIALS, _FEWEST_TRIALS = 6000, 2000
+_COMPONENTS, _HIDDEN, _EPOCHS = 48, 48, 60
+_PROTOTYPES = 24
+_SMALL = 1e-3  # scales a score that should only settle ties
+
+Summariser = Callable[[Iterable[Image]], tuple[Array, Array]]
+
+
+def fit_monitor(
+    footage: Footage,
+    first_filters: Array,
+    count: Callable[[Array], Array],
+    settings: Settings,
+    tolerated_share: float = 0.15,
+) -> dict[str, Any]:
+    """`count` is the model's answer for images. Conditions that would move it by more than
+    `tolerated_share` make it unknown."""
+    rng, summarised = np.random.default_rng(settings.seed), _summariser(footage, first_filters)
+    edges, energies = summarised(footage.images[:: max(1, len(footage.images) // 1000)])
+    templates = _templates(footage, summarised, rng)
+    trials = max(_FEWEST_TRIALS, round(_TRIALS * min(1, settings.effort)))
+    batches = [
+        (summarised(images)[1], damages)
+        for images, damages in damage_trials(footage, count, tolerated_share, trials, rng)
+    ]
+    altered, damages = map(np.concatenate, zip(*batches, strict=True))
+    seed = int(rng.integers(2**31))
+    pca = PCA(min(_COMPONENTS, altered.shape[1]), svd_solver="covariance_eigh").fit(altered)
+    projection, deviations = pca.components_.T, np.sqrt(pca.explained_variance_ + 0.01)
+    regressor = MLPRegressor(hidden_layer_sizes=_HIDDEN, learning_rate_init=0.005, alpha=0.15)
+    regressor.set_params(random_state=seed)
+    whitened = (altered - pca.mean_) @ projection / deviations
+    for _ in range(_EPOCHS):
+        regressor.partial_fit(whitened, damages)
+    prototypes, unit = _prototypes((energies - pca.mean_) @ projection, seed)
+    return {
+        "templates": templates,
+        # In units of novelty, so that the graph needs no further scaling.
+        "look_weights": projection / unit,
+        "look_biases": -pca.mean_ @ projection / unit,
+        "prototypes": prototypes / unit,
+        "hidden_weights": regressor.coefs_[0] * unit / deviations[:, None],
+        "hidden_biases": regressor.intercepts_[0],
+        **_scores(_least_correlation(edges, templates), regressor),
+    }
+
+
+def _summariser(footage: Footage, first_filters: Array) -> Summariser:
+    """The graph's own `edges` and `energies`, so that they are defined once."""
+    image = image_input(footage.size)
+    summary = summarise(tile_bank(image, first_filters))
+    graph = build_model({"image": image}, {"edges": summary.edges, "energies": summary.energies})
+    session = open_session(graph.SerializeToString())
+
+    def summarised(images: Iterable[Image]) -> tuple[Array, Array]:
+        runs = (session.run(None, {"image": image[None]}) for image in images)
+        edges, energies = map(np.concatenate, zip(*runs, strict=True))
+        return edges, energies
+
+    return summarised
+
+
+def _templates(footage: Footage, summarised: Summariser, rng: np.random.Generator) -> Array:
+    """[values, poses, looks], each of unit length: the mean edges of a look, in a pose."""
+    templates = []
+    for look in range(footage.looks.max() + 1):
+        frames = footage.images[rng.choice(np.flatnonzero(footage.looks == look), _TEMPLATE_FRAMES)]
+        sways = rng.uniform(-_TEMPLATE_SWAY, _TEMPLATE_SWAY, (len(frames) // 2, 2))
+        sways = np.vstack([sways, -sways])
+        for roll, *shift in _POSES:
+            warps = [
+                Warp.about_middle(footage.size, rotation(roll), (sway + shift) * footage.size[0])
+                for sway in sways
+            ]
+            posed = (warp.picture(x, smooth=True) for warp, x in zip(warps, frames, strict=True))
+            mean = summarised(posed)[0].mean(axis=0)
+            templates.append((mean - mean.mean()) / (np.linalg.norm(mean - mean.mean()) + 1e-6))
+    return np.reshape(templates, (-1, len(_POSES), len(templates[0]))).T.astype(np.float32)
+
+
+def _least_correlation(edges: Array, templates: Array) -> float:
+    """Lower for a scene with few fixed edges, such as a bare floor under a crowd."""
+    correlations = (edges @ templates[:, 0]).max(axis=1) / (np.linalg.norm(edges, axis=1) + 1e-6)
+    return min(_LEAST_CORRELATION, float(np.percentile(correlations, 2)) - 0.2)
+
+
+def _prototypes(looks: Array, seed: int) -> tuple[Array, float]:
+    """Frames that stand for the footage, and the distance within which 95% of it is from one."""
+    count = int(np.clip(len(looks) // 10, 1, _PROTOTYPES))
+    prototypes = kmeans_plusplus(looks, count, random_state=seed)[0]
+    distances = np.linalg.norm(looks[:, None] - prototypes, axis=2).min(axis=1)
+    return prototypes, max(float(np.percentile(distances, 95)), 0.5)
+
+
+def _scores(least_correlation: float, regressor: MLPRegressor) -> dict[str, Array]:
+    """Linear scores of [a match for each pose, the edges' length, the regressor's hidden layer].
+
+    A failing test scores above 0. A view that matches no template scores little, since fog and
+    darkness match none either, and then they are the cause.
+    """
+    poses = len(_POSES)
+    view = np.zeros((poses + 1, poses))
+    view[0], view[1:poses, 1:] = -1, np.eye(poses - 1)
+    view[poses] = least_correlation, *[-_MOVED_MARGIN] * (poses - 1)
+    # The damage of all causes together, less the 1 that is tolerated; the largest breaks the tie.
+    total = 1 + _SMALL * np.eye(len(CAUSES))
+    weights = np.zeros((poses + 1 + _HIDDEN, 1 + poses + len(CAUSES)))
+    weights[: poses + 1, 1 : 1 + poses] = view * [_SMALL, *[0.2] * (poses - 1)]
+    weights[poses + 1 :, 1 + poses :] = regressor.coefs_[1] @ total
+    names = ["ok", *["scene_changed"] * poses, *CAUSES]
+    return {
+        "score_weights": weights,
+        "score_biases": np.append(np.zeros(1 + poses), regressor.intercepts_[1] @ total - 1),
+        "codes": np.array([STATUSES.index(name) for name in names]),
+    }

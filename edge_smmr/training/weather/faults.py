@@ -1,0 +1,118 @@
+"""Conditions from bad to blinding. No model trains on them; its `status` learns to name them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from edge_smmr.arrays import Array, Image
+from edge_smmr.media import size_of
+from edge_smmr.training.weather import effects, patterns
+from edge_smmr.training.weather.patterns import log_uniform
+
+# Past these, a count cannot be trusted even when it happens to be right, as on an empty frame.
+_MOST_HIDDEN = 0.3  # of the region
+_MOST_BLUR = 0.012  # of the width
+_LEAST_LIGHT = 0.04  # of the footage's own
+_THICKEST_FOG = 0.92
+
+
+class Faulty(NamedTuple):
+    image: Image
+    is_blind: bool
+
+
+Fault = Callable[[Image, Array, Generator], Faulty]  # also takes the region of interest
+
+
+def darkness(image: Image, _: Array, rng: Generator) -> Faulty:
+    light = log_uniform(rng, 0.03, 0.6) if rng.random() < 0.85 else rng.uniform(0, 0.03)
+    dim = cv2.convertScaleAbs(image, alpha=light, beta=rng.choice([0, 0, 16]))
+    most = rng.choice([0.1, 4, 20])
+    return Faulty(effects.noise(dim, rng, 0, most), light < _LEAST_LIGHT)
+
+
+def _blurred(image: Image, share: float) -> Image:
+    """Three box filters make a Gaussian, at the same cost for any width."""
+    sigma = share * image.shape[1]
+    if sigma < 2:
+        return cv2.GaussianBlur(image, (0, 0), sigma)
+    side = (2 * round(sigma - 0.5) + 1,) * 2
+    return cv2.blur(cv2.blur(cv2.blur(image, side), side), side)
+
+
+def defocus(image: Image, _: Array, rng: Generator) -> Faulty:
+    share = log_uniform(rng, 0.003, 0.03)
+    return Faulty(effects.noise(_blurred(image, share), rng, 0, 2), share > _MOST_BLUR)
+
+
+def _over_the_lens(image: Image, region: Array, rng: Generator) -> tuple[Array, bool]:
+    """A mask of part or all of the picture, and whether it hides too much of the region."""
+    kind = rng.random()
+    mask = (patterns.ramp if kind < 0.65 else patterns.polygon)(size_of(image), rng)
+    if kind < 0.22:
+        mask[:] = 255
+    elif kind < 0.5:
+        mask = cv2.addWeighted(mask, 8, mask, 0, -7 * 128)
+    return mask, bool(np.mean(mask[::4, ::4][region[::4, ::4]] > 200) > _MOST_HIDDEN)
+
+
+def smear(image: Image, region: Array, rng: Generator) -> Faulty:
+    (mask, is_large), share = _over_the_lens(image, region, rng), log_uniform(rng, 0.007, 0.05)
+    smeared = effects.blend(image, _blurred(image, share), mask)
+    return Faulty(smeared, is_large and share > _MOST_BLUR)
+
+
+def cover(image: Image, region: Array, rng: Generator) -> Faulty:
+    """Tape, a leaf or a hand: too close to be in focus, and in its own shade."""
+    mask, is_large = _over_the_lens(image, region, rng)
+    colour = rng.uniform(25, 200) * np.exp(rng.normal(0, rng.choice([0, 0.2]), 3))
+    folds = (
+        (colour * rng.normal(1, rng.choice([0, 0.04, 0.15]), (3, 3, 1)))
+        .clip(0, 255)
+        .astype(np.uint8)
+    )
+    surface = effects.noise(cv2.resize(folds, size_of(image)), rng, 0, rng.choice([0, 4]))
+    return Faulty(effects.blend(image, surface, mask), is_large)
+
+
+def fog(image: Image, _: Array, rng: Generator) -> Faulty:
+    """Thickest at the top of the picture, which is furthest away."""
+    far = rng.uniform(0.45, 0.99)
+    near = far * min(1, rng.uniform(0.5, 1.3))
+    depth = cv2.resize(np.array([[255 * far], [255 * near]], np.uint8), size_of(image))
+    foggy = effects.veil(image, depth, np.full(3, rng.uniform(150, 245)), 1)
+    return Faulty(effects.noise(foggy, rng, 0, 3), near > _THICKEST_FOG)
+
+
+def dazzle(image: Image, _: Array, rng: Generator) -> Faulty:
+    """Low sun or headlights in the lens, or an exposure that has not caught up."""
+    gain = log_uniform(rng, 1.3, 10)
+    return Faulty(effects.glare(cv2.convertScaleAbs(image, alpha=gain), rng), False)
+
+
+def half_light(image: Image, region: Array, rng: Generator) -> Faulty:
+    """Shade in the shapes that a cover has, from which it differs only in what shows through."""
+    mask = _over_the_lens(image, region, rng)[0]
+    return Faulty(effects.illuminate(image, mask, np.full(3, rng.uniform(0.25, 0.6))), False)
+
+
+def shadows(image: Image, _: Array, rng: Generator) -> Faulty:
+    for _layer in range(rng.integers(1, 3)):
+        image = effects.dapple(image, rng)
+    return Faulty(image, False)
+
+
+# The status that names each fault, and the fault's share among the examples.
+FAULTS: list[tuple[str, Fault, float]] = [
+    ("too_dark", darkness, 0.12),
+    ("obstructed", defocus, 0.08),
+    ("obstructed", smear, 0.1),
+    ("obstructed", cover, 0.12),
+    ("poor_visibility", fog, 0.06),
+    ("poor_visibility", dazzle, 0.03),
+    ("poor_visibility", shadows, 0.06),
+    ("poor_visibility", half_light, 0.08),
+]
