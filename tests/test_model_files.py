@@ -20,9 +20,7 @@ from edge_smmr.runtime import Model, load
 from edge_smmr.training.model_file import load_model
 
 
-@pytest.mark.parametrize(
-    "name", ["crowd", "vehicle", "crops", "../v2/crowd", "../v2/vehicle"]
-)
+@pytest.mark.parametrize("name", ["crowd", "vehicle", "crops", "../v2/crowd", "../v2/vehicle"])
 def test_stored_models_open_and_export_the_same(name):
     trained = load_model(STORED / f"{name}.pkl")
     old, new = (

@@ -11,19 +11,26 @@ Example = tuple[Array, ...]  # a picture, then what the loss needs with it
 BATCH = 8
 _FRESH = 3  # new examples for each batch
 _KEPT = 192
+# Shares of training, and the weather's strength there. It clears toward the end, which makes the
+# model better on clean frames and no worse on the others.
+_WEATHER = (0.6, 1.0), (1.15, 0.3)
 
 
 class Batches:
     """Data echoing: composing an example costs more than learning from it, so each is shown a few
     times, in different weather."""
 
-    def __init__(self, example: Callable[[], Example], rng: np.random.Generator) -> None:
+    def __init__(
+        self, example: Callable[[], Example], steps: int, rng: np.random.Generator
+    ) -> None:
         self._example, self._rng = example, rng
+        self._strengths = iter(np.interp(np.linspace(0, 1, steps), *_WEATHER))
         self._kept: list[Example] = []
 
     def __call__(self) -> tuple[Array, ...]:
         self._kept = [*self._kept[_FRESH - _KEPT :], *(self._example() for _ in range(_FRESH))]
         chosen = [self._kept[index] for index in self._rng.integers(len(self._kept), size=BATCH)]
         images, *targets = zip(*chosen, strict=True)
-        weathered = [weather(image, self._rng) for image in images]
+        strength = next(self._strengths)
+        weathered = [weather(image, self._rng, strength) for image in images]
         return tuple(np.stack(part) for part in (weathered, *targets))

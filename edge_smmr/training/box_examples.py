@@ -14,7 +14,7 @@ from edge_smmr.training.weather.clutter import add_clutter, cast_shadows, headli
 
 _ZOOM = 0.15
 # Shares of the examples.
-_RECOLOURED, _PASTED, _CLUTTERED, _SHADOWED, _LIT = 0.4, 0.5, 0.5, 0.1, 0.12
+_RECOLOURED, _PASTED, _CLUTTERED, _SHADOWED, _LIT = 0.4, 0.15, 0.65, 0.1, 0.12
 _HEAT_SPREAD = 0.12  # of a box's side
 _NEAR = 0.03  # the heat above which a place learns the box
 _LEAST_VISIBLE = 0.35  # of an object that a warp moves over the edge; one with less is ignored

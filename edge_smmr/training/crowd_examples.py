@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.stats import theilslopes
 
 from edge_smmr.arrays import Array
 from edge_smmr.density import unit_bumps
 from edge_smmr.features.perspective import estimate_perspective
 from edge_smmr.geometry import box_mask
+from edge_smmr.media import size_of
 from edge_smmr.training.augment import Warp
 from edge_smmr.training.batches import Example
 from edge_smmr.training.footage import Footage, inside
@@ -23,6 +25,7 @@ _ZOOM = 0.04
 _PASTE_SHARE, _CLUTTER_SHARE, _SHADOW_SHARE = 0.4, 0.45, 0.12
 _UP_OR_DOWN = 0.6  # the share of pastes that leave their rows
 _LIGHTENED = 0.3  # the share of pastes in paler clothes; black stays black under any gain
+_FEWEST_LONE = 30  # people, to measure the perspective by
 _GUESSED_POINTS = 150
 # The loss's weights on errors in cells, in blocks of 4x4 and of 8x8 cells, and in the frame.
 _LOCATED = (10.0, 1.0, 0.15, 0.12)
@@ -56,6 +59,7 @@ class CrowdExamples:
         self._mattes = [footage.matte(index) for index in range(len(footage.images))]
         self.spread = round(_SPREAD * self.region.size**0.5, 2)  # in cells
         self.people = self._locate()
+        self._growth = _perspective(self._mattes, self.people)
         trusted = is_trusted(footage.samples)
         weights = np.where((trusted == (trusted.mean() > 0.5))[:, None], _LOCATED, _ROUGHLY_LOCATED)
         weights[[sample.points is None for sample in footage.samples]] = _COUNTED
@@ -130,7 +134,7 @@ class CrowdExamples:
         """Sideways, and often up or down too; lower in the picture, people look larger."""
         size = self.footage.size
         offset = self.rng.uniform(-0.5, 0.5, 2) * (1, self.rng.random() < _UP_OR_DOWN)
-        zoom = np.exp(offset[1] * self.rng.uniform(0, 2))
+        zoom = max(0.4, 1 + offset[1] * self.rng.uniform(*self._growth))
         mirror = -1 if self.rng.random() < 0.5 else 1
         return Warp.about_middle(size, np.diag([zoom * mirror, zoom]), np.round(offset * size))
 
@@ -160,3 +164,22 @@ class CrowdExamples:
         )
         points = np.column_stack([x[picked], y[picked]]) + 0.5
         return People(points, np.full(_GUESSED_POINTS, count / _GUESSED_POINTS))
+
+
+def _perspective(mattes: list[Array], people: list[People]) -> tuple[float, float]:
+    """The range of how much taller a person is at the bottom of the picture than at the top, over
+    their height in the middle. It is measured on those who stand alone."""
+    rows, heights, step = [], [], max(1, len(mattes) // 300)
+    for matte, present in zip(mattes[::step], people[::step], strict=True):
+        moving = cv2.dilate(matte, np.ones((3, 3))) > 127
+        count, blobs, boxes, middles = cv2.connectedComponentsWithStats(moving.view(np.uint8))
+        x, y = np.clip(present.points, 0, np.subtract(size_of(matte), 1)).astype(int).T
+        lone = 1 + np.flatnonzero(np.bincount(blobs[y, x], minlength=count)[1:] == 1)
+        rows += list(middles[lone, 1] / len(matte) - 0.5)
+        heights += list(boxes[lone, 3] - 2)
+    if len(rows) < _FEWEST_LONE or np.std(rows) < 0.03:
+        return 0, 2
+    every = 1 + len(rows) // 1000  # the estimator compares all pairs
+    slope, middle, *_ = theilslopes(heights[::every], rows[::every], method="joint")
+    growth = float(np.clip(slope / max(middle, 1), 0, 2.5))
+    return 0.6 * growth - 0.2, 1.2 * growth + 0.2

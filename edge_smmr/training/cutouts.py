@@ -15,7 +15,7 @@ from edge_smmr.training.weather.effects import blend
 
 _MOST_HIDDEN = 0.25  # of an object, by other boxes, for it to be cut out or pasted over
 _SMALLEST = 6  # input pixels
-_ANYWHERE = 0.25  # the share of pastes that do not go where objects were seen
+_ANYWHERE = 0.5  # the share of pastes that do not go where objects were seen
 _MOST_A_FRAME = 12
 
 
@@ -99,7 +99,7 @@ def _opacity(matte: Array) -> Array:
     height, width = matte.shape
     x, y = np.linspace(-1, 1, width), np.linspace(-1, 1, height)[:, None]
     # Where the matte is poor, as for a parked car, an oval that nearly fills the box has to do.
-    reach = 0.55 if matte.mean() > 70 else 1.0
+    reach = 0.75 if matte.mean() > 70 else 1.0
     core = np.clip((reach - np.hypot(x, y)) * 4 + 1, 0, 1) * 255
     closed = cv2.morphologyEx(matte, cv2.MORPH_CLOSE, np.ones((3, 3)))
     return np.maximum(closed, core.astype(np.uint8))

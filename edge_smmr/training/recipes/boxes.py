@@ -43,7 +43,7 @@ _SMALL, _LARGE = 1.6, 6.0
 THRESHOLDS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55)
 # Unseen light adds false boxes, not true ones. So the threshold is drawn toward one a little above
 # what suits familiar frames, and leaves it only for this much F1 for each unit.
-_USUAL, _PULL = 0.5, 0.2
+_USUAL, _PULL = 0.5, 0.5
 _TOLERATED_SHARE = 0.25  # of the objects, that conditions may hide or invent; F1 is then about 0.75
 
 Detector = Callable[
@@ -88,7 +88,11 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     steps = min(STEPS, max(_FEWEST_STEPS, _STEPS_A_FRAME * len(footage.samples)))
     schedule = Schedule(round(steps * settings.effort))
     params = descend(
-        network.initial_params(size[1], rng), loss, Batches(examples, rng), schedule, at_checkpoint
+        network.initial_params(size[1], rng),
+        loss,
+        Batches(examples, schedule.steps, rng),
+        schedule,
+        at_checkpoint,
     )
     detect, threshold = detector(params), validation.pop("threshold")
 

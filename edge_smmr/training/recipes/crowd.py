@@ -79,7 +79,11 @@ def train(
     schedule = Schedule(round(STEPS * settings.effort))
     params = network.initial_params(size[1], rng)
     params = descend(
-        params, partial(_loss, network), Batches(examples, rng), schedule, at_checkpoint
+        params,
+        partial(_loss, network),
+        Batches(examples, schedule.steps, rng),
+        schedule,
+        at_checkpoint,
     )
     scale = calibrated(params, np.ones_like(held))[0]
     probes = probe_frames(size, rng)[:2]

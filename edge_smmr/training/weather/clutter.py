@@ -13,7 +13,7 @@ from edge_smmr.training.weather.patterns import log_uniform
 
 def add_clutter(image: Image, background: Image, keep: Array, rng: Generator) -> Image:
     """Clutter behind the objects. `keep`, uint8 [H, W], is 255 where they are."""
-    if rng.random() < 0.4:
+    if rng.random() < 0.35:
         return blend(_ground_cover(image, rng), image, keep)
     cluttered = image.copy()
     for _ in range(rng.integers(3, 12)):
@@ -21,10 +21,13 @@ def add_clutter(image: Image, background: Image, keep: Array, rng: Generator) ->
         size = np.clip(side * np.exp(rng.normal(0, 0.4, 2)), 3, size_of(image)).astype(int)
         left, top = (rng.random(2) * (size_of(image) - size)).astype(int)
         place = cluttered[top : top + size[1], left : left + size[0]]
-        if rng.random() < 0.5:
+        kind = rng.random()
+        if kind < 0.35:
             _scene_patch(place, background, rng)
-        else:
+        elif kind < 0.7:
             _shapes(place, rng)
+        else:
+            _stain(place, rng)
     return blend(cluttered, image, keep)
 
 
@@ -63,9 +66,20 @@ def _scene_patch(place: Image, background: Image, rng: Generator) -> None:
     if rng.random() < 0.5:
         place[:] = patch
         return
+    place[:] = blend(place, patch, _oval(place))
+
+
+def _oval(place: Image) -> Array:
     middle = (place.shape[1] // 2, place.shape[0] // 2)
     oval = cv2.ellipse(np.zeros(place.shape[:2], np.uint8), middle, middle, 0, 0, 360, 255, -1)
-    place[:] = blend(place, patch, cv2.blur(oval, (3, 3)))
+    return cv2.blur(oval, (3, 3))
+
+
+def _stain(place: Image, rng: Generator) -> None:
+    """One bush's shadow or one puddle's shine: rough, and about as large as an object."""
+    mask = cv2.min(patterns.mottle(size_of(place), rng, 2, 6), _oval(place))
+    gain = rng.uniform(0.15, 0.55) if rng.random() < 0.7 else rng.uniform(1.5, 2.8)
+    place[:] = illuminate(place, mask, np.full(3, gain))
 
 
 def _shapes(place: Image, rng: Generator) -> None:
@@ -103,13 +117,15 @@ def cast_shadows(image: Image, boxes: Array, matte: Array, rng: Generator) -> Im
 
 
 def headlights(image: Image, boxes: Array, rng: Generator) -> Image:
-    """Dusk, with a pair of lamps and their glow on most of `boxes`."""
+    """Dusk, with a pair of lamps and their glow on most of `boxes`, and lone lamps elsewhere."""
     lamps = np.zeros_like(image)
     for x, y, width, height in boxes[rng.random(len(boxes)) < 0.7].tolist():
         colour = (90, 90, 255) if rng.random() < 0.4 else (255, *rng.uniform(170, 255, 2))
         level, radius = y + height * rng.uniform(0.5, 0.8), round(width * rng.uniform(0.04, 0.12))
         for side in (0.2, 0.8):
             cv2.circle(lamps, (round(x + side * width), round(level)), radius, colour, -1)
+    for place in (rng.random((rng.integers(20), 2)) * size_of(image)).astype(int).tolist():
+        cv2.circle(lamps, place, int(rng.integers(1, 4)), rng.uniform(120, 255, 3).tolist(), -1)
     spread = 1 + 2 * int(rng.integers(2, 6))
     glow = cv2.blur(cv2.blur(lamps, (spread, 2 * spread + 1)), (spread, spread))
     lamps = cv2.addWeighted(cv2.blur(lamps, (3, 3)), 1.2, glow, rng.uniform(1, 4), 0)

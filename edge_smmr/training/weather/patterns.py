@@ -40,9 +40,9 @@ def blotches(size: Size, rng: Generator, fewest: float = 3, most: float = 40) ->
     return cv2.addWeighted(field, steepness, field, 0, 128 - steepness * rng.uniform(110, 190))
 
 
-def mottle(size: Size, rng: Generator) -> Array:
+def mottle(size: Size, rng: Generator, fewest: float = 4, most: float = 14) -> Array:
     """Fractal noise, drawn out sideways as ground is in perspective: wet tarmac, or slush."""
-    cells, stretch = log_uniform(rng, 4, 14), log_uniform(rng, 1, 4)
+    cells, stretch = log_uniform(rng, fewest, most), log_uniform(rng, 1, 4)
     field: Array = np.zeros((2, 2), np.float32)
     roughness = rng.uniform(0.55, 0.95)
     for octave in range(4):
