@@ -24,6 +24,7 @@ def test_a_warp_takes_points_where_it_takes_pixels(seed, detail):
     warp, (x, y) = Warp.jitter((96, 64), rng, 0.2), rng.integers(22, 42, 2)
     image = np.zeros((64 * detail, 96 * detail), np.uint8)
     image[(y - 3) * detail : (y + 3) * detail, (x - 3) * detail : (x + 3) * detail] = 255
+    image = cv2.GaussianBlur(image, (0, 0), detail)  # sharp edges would alias
     moments = cv2.moments(warp.picture(image, smooth=True))
     middle = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5
     np.testing.assert_allclose(middle, warp.points(np.array([x, y])), atol=0.15)

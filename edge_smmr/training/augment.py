@@ -55,6 +55,10 @@ class Warp:
     def points(self, points: Array) -> Array:
         return points @ self.linear.T + self.shift
 
+    def sources(self, points: Array) -> Array:
+        """Where points came from."""
+        return (points - self.shift) @ np.linalg.inv(self.linear).T
+
     def boxes(self, boxes: Array) -> Array:
         """The roll is too slight to change a box's size."""
         sizes = boxes[:, 2:] * np.abs(np.diag(self.linear))

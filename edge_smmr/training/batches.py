@@ -11,9 +11,9 @@ Example = tuple[Array, ...]  # a picture, then what the loss needs with it
 BATCH = 8
 _FRESH = 3  # new examples for each batch
 _KEPT = 192
-# Shares of training, and the weather's strength there. It clears toward the end, which makes the
-# model better on clean frames and no worse on the others.
-_WEATHER = (0.6, 1.0), (1.15, 0.3)
+# Shares of training, and the weather's strength there. It eases toward the end, which makes the
+# model better on clean frames; clearing it altogether would undo some of what it taught.
+_WEATHER = (0.6, 1.0), (1.15, 0.55)
 
 
 class Batches:

@@ -22,8 +22,9 @@ from edge_smmr.training.weather.effects import three_channels
 # A person's deviation in the density, over the side of a square of the frame's area.
 _SPREAD = 0.03
 _ZOOM = 0.04
-_PASTE_SHARE, _CLUTTER_SHARE, _SHADOW_SHARE = 0.4, 0.45, 0.12
-_UP_OR_DOWN = 0.6  # the share of pastes that leave their rows
+_PASTE_SHARE, _CLUTTER_SHARE, _SHADOW_SHARE = 0.55, 0.45, 0.12
+_BESIDE = 0.4  # the share of pastes that put one person against another, as in a group
+_UP_OR_DOWN = 0.6  # the share of the other pastes that leave their rows
 _LIGHTENED = 0.3  # the share of pastes in paler clothes; black stays black under any gain
 _FEWEST_LONE = 30  # people, to measure the perspective by
 _GUESSED_POINTS = 150
@@ -89,7 +90,7 @@ class CrowdExamples:
         ignored = box_mask(footage.samples[index].ignored, footage.size, self.cell)
         mask = warp.picture((self.region & ~ignored).view(np.uint8), self.cell)
         if rng.random() < _PASTE_SHARE:
-            image, people = self._paste(image, people, self.draw())
+            image, people = self._paste(image, people, self.draw(), warp)
         rows, columns = self.region.shape
         across = unit_bumps(people.points[:, 0] / self.cell, columns, self.spread)
         down = unit_bumps(people.points[:, 1] / self.cell, rows, self.spread)
@@ -104,14 +105,14 @@ class CrowdExamples:
             cv2.ellipse(occupied, point, (radius, 2 * radius), 0, 0, 360, 255, -1)
         return occupied
 
-    def _paste(self, image: Array, people: People, other: int) -> tuple[Array, People]:
+    def _paste(self, image: Array, people: People, other: int, warp: Warp) -> tuple[Array, People]:
         """Add another frame's people, somewhere else.
 
         Without this, the model undercounts bigger crowds than it saw, and people in new places.
         """
         if self.footage.samples[other].ignored is not None:
             return image, people
-        move = self._somewhere_else()
+        move = self._somewhere_else(self.people[other].points, people.points)
         opacity = three_channels(self._mattes[other])
         # Take their old background out, or its halo would give pasted people away.
         behind = cv2.multiply(self.footage.background(other), ~opacity, scale=1 / 255)
@@ -126,16 +127,25 @@ class CrowdExamples:
         image = cv2.add(cv2.multiply(image, ~opacity, scale=1 / 255), alone)
         added = self.people[other].warped(move)
         added = added.where(inside(cv2.dilate(opacity[..., 0], np.ones((3, 3))), added.points))
+        # Outside the region they show, but count 0, as the frame's own people do.
+        added = added.where(self.footage.in_region(warp.sources(added.points)))
         return image, People(
             np.vstack([people.points, added.points]), np.hstack([people.masses, added.masses])
         )
 
-    def _somewhere_else(self) -> Warp:
+    def _somewhere_else(self, theirs: Array, ours: Array) -> Warp:
         """Sideways, and often up or down too; lower in the picture, people look larger."""
-        size = self.footage.size
-        offset = self.rng.uniform(-0.5, 0.5, 2) * (1, self.rng.random() < _UP_OR_DOWN)
-        zoom = max(0.4, 1 + offset[1] * self.rng.uniform(*self._growth))
-        mirror = -1 if self.rng.random() < 0.5 else 1
+        size, rng = self.footage.size, self.rng
+        mirror = -1 if rng.random() < 0.5 else 1
+        if len(theirs) and len(ours) and rng.random() < _BESIDE:
+            source = theirs[rng.integers(len(theirs))]
+            target = ours[rng.integers(len(ours))] + rng.normal(0, self.spread * self.cell, 2)
+            heights = 1 + (np.array([source[1], target[1]]) / size[1] - 0.5) * np.mean(self._growth)
+            zoom = np.clip(heights[1] / max(heights[0], 0.2), 0.5, 1.6)
+            linear = np.diag([zoom * mirror, zoom])
+            return Warp(size, linear, target - linear @ source)
+        offset = rng.uniform(-0.5, 0.5, 2) * (1, rng.random() < _UP_OR_DOWN)
+        zoom = max(0.4, 1 + offset[1] * rng.uniform(*self._growth))
         return Warp.about_middle(size, np.diag([zoom * mirror, zoom]), np.round(offset * size))
 
     def _locate(self) -> list[People]:

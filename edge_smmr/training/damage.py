@@ -88,4 +88,4 @@ def _alter(footage: Footage, frame: Image, index: int, seed: int) -> tuple[Image
         if (draw := draw - share) < 0:
             image, is_blind = fault(weather(image, rng, 0.35), footage.roi, rng)
             return image, cause, is_blind
-    return weather(image, rng), "poor_visibility", False
+    return weather(image, rng, rng.choice([0, 0.5, 1])), "poor_visibility", False

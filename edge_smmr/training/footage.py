@@ -68,7 +68,11 @@ class Footage:
 
     def in_region(self, points: Array) -> Array:
         """bool [n]. A label on the mask's very edge is inside it."""
-        return inside(cv2.dilate(self.roi.view(np.uint8), np.ones((5, 5))), points)
+        return inside(self._widened_roi, points)
+
+    @cached_property
+    def _widened_roi(self) -> Array:
+        return cv2.dilate(self.roi.view(np.uint8), np.ones((5, 5)))
 
     def region(self, cell: int) -> Array:
         """bool [H / cell, W / cell]: the cells that touch the region of interest."""

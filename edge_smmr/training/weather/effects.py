@@ -111,6 +111,8 @@ def overlay(image: Image, rng: Generator) -> Image:
     """Text, threads and rain, in front of everything."""
     mask = (patterns.text, patterns.threads, patterns.streaks)[rng.integers(3)](size_of(image), rng)
     level = rng.uniform(190, 255) if rng.random() < 0.7 else rng.uniform(0, 60)
+    if rng.random() < 0.25:  # a camera outlines its clock
+        image = veil(image, cv2.dilate(mask, np.ones((3, 3))), np.full(3, 255 - level), 0.9)
     return veil(image, mask, np.minimum(level * _tint(rng, 0.1), 255), rng.uniform(0.35, 1))
 
 
@@ -175,7 +177,7 @@ EFFECTS: list[tuple[Effect, float]] = [
     (dapple, 0.25),
     (glare, 0.2),
     (haze, 0.22),
-    (overlay, 0.24),
+    (overlay, 0.28),
     (focus, 0.42),
     (colour, 0.55),
     (local_contrast, 0.12),
