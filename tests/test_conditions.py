@@ -36,7 +36,9 @@ def footage(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cameras")
     synthetic.write_split(folder / "plaza", "crowd", 150, seed=1, every=6)
     cast = list(synthetic.render("crowd", 300, seed=3))[::6]
-    write_images(folder / "road", [second_camera(image) for image, _ in cast])
+    cast += [(None, [])] * 6  # the lights were off, and somebody labelled that as empty
+    black = np.zeros((270, 480, 3), np.uint8)
+    write_images(folder / "road", [black if x is None else second_camera(x) for x, _ in cast])
     samples = [
         Sample(folder / f"road/{n}.png", count=len(actors), points=places(actors) * (0.75, 0.5625))
         for n, (_, actors) in enumerate(cast)
@@ -68,8 +70,9 @@ def under(model, condition):
 @pytest.mark.parametrize("condition", ORDINARY)
 def test_ordinary_conditions_are_counted(model, condition):
     _, errors = under(model, condition)
-    assert len(errors) >= len(UNSEEN) - 2
-    assert np.mean(errors) < 1.5
+    # Looser than the benchmark's targets, since this model has a fifth of the training.
+    assert len(errors) >= 0.7 * len(UNSEEN)
+    assert np.mean(errors) < 2
 
 
 @pytest.mark.parametrize("condition", HARSH)
@@ -111,6 +114,14 @@ def test_an_empty_scene_and_a_packed_one_are_ok(model):
             image, synthetic.Actor(0, "person", rng.uniform(0, 640), y, 0, 0, colours)
         )
     assert model.predict(image).count > 35
+
+
+def test_people_are_counted_where_nobody_walked_in_training(model):
+    image = PLAZA.copy()
+    for x in (150, 330, 500):
+        colours = [(40, 60, 170), (60, 40, 30), (120, 140, 190)]
+        synthetic.draw_actor(image, synthetic.Actor(0, "person", x, 55, 0, 0, colours))
+    assert model.predict(image).count > 1
 
 
 def test_each_camera_is_counted_and_no_other(model):

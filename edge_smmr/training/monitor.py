@@ -6,6 +6,8 @@ large an error to expect, and from which cause.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -38,9 +40,10 @@ _TEMPLATE_FRAMES, _TEMPLATE_SWAY = 24, 0.008
 _MOVED_MARGIN = 0.06  # how much better a moved template must correlate
 # Other scenes correlate under 0.15 with a template; real nights over 0.3 with the day's.
 _LEAST_CORRELATION = 0.18
-_TRIALS, _FEWEST_TRIALS = 6000, 2000
+_TRIALS, _FEWEST_TRIALS = 6000, 500
 _COMPONENTS, _HIDDEN, _EPOCHS = 48, 48, 60
 _PROTOTYPES = 24
+_BLANK = 3.0  # grey levels of deviation
 _SMALL = 1e-3  # scales a score that should only settle ties
 
 Summariser = Callable[[Iterable[Image]], tuple[Array, Array]]
@@ -55,10 +58,11 @@ def fit_monitor(
 ) -> dict[str, Any]:
     """`count` is the model's answer for images. Conditions that would move it by more than
     `tolerated_share` make it unknown."""
+    footage = _without_blank_frames(footage)
     rng, summarised = np.random.default_rng(settings.seed), _summariser(footage, first_filters)
     edges, energies = summarised(footage.images[:: max(1, len(footage.images) // 1000)])
     templates = _templates(footage, summarised, rng)
-    trials = max(_FEWEST_TRIALS, round(_TRIALS * min(1, settings.effort)))
+    trials = max(_FEWEST_TRIALS, round(_TRIALS * min(1, settings.effort) ** 0.5))
     batches = [
         (summarised(images)[1], damages)
         for images, damages in damage_trials(footage, count, tolerated_share, trials, rng)
@@ -83,6 +87,16 @@ def fit_monitor(
         "hidden_biases": regressor.intercepts_[0],
         **_scores(_least_correlation(edges, templates), regressor),
     }
+
+
+def _without_blank_frames(footage: Footage) -> Footage:
+    """A black frame that is labelled empty must not teach that black is an empty view."""
+    kept = np.array([image[::8, ::8].std(axis=(0, 1)).max() > _BLANK for image in footage.images])
+    if kept.all() or not kept.any():
+        return footage
+    images = footage.images[kept]
+    samples = list(compress(footage.samples, kept))
+    return replace(footage, samples=samples, images=images, detailed=images)
 
 
 def _summariser(footage: Footage, first_filters: Array) -> Summariser:

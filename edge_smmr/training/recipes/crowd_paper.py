@@ -63,7 +63,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
         "steps": [segments.to_step(), *to_steps(model)],
         "first_filters": filters,
         # Its features are slow, so it gets few trials.
-        "monitor": fit_monitor(footage, filters, count, replace(settings, effort=0)),
+        "monitor": fit_monitor(footage, filters, count, replace(settings, effort=0.1)),
     }
     probes = probe_frames(footage.size, rng)[:2]
     return Trained(info, "pipeline_count", parts, probes, {"count": count(probes)})
