@@ -164,6 +164,11 @@ def _covered(shot: Shot, share: float) -> Array:
     return shot.under(shot.canvas() + (np.arange(shot.width) < share * shot.width), 70)
 
 
+def _leaves(shot: Shot) -> Array:
+    green = np.float32([45, 100, 55]) * (0.6 + shot.patches(0.01, 0.5)[..., None])
+    return shot.under(shot.canvas() + (np.arange(shot.width) < shot.width / 2), green)
+
+
 def _moved(shot: Shot, degrees: float = 0, share: float = 0) -> Array:
     sign, size = shot.rng.choice([-1, 1]), (shot.width, shot.height)
     matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), float(sign * degrees), 1)
@@ -223,6 +228,7 @@ BLIND: dict[str, Condition] = {
     "black": lambda s: s.noisy(0.02, 2),
     "covered": lambda s: _covered(s, 1),
     "half covered": lambda s: _covered(s, 0.5),
+    "half behind leaves": _leaves,
     "blur 2%": lambda s: s.soft(s.image, 0.02),
     "moved 4%": lambda s: _moved(s, share=0.04),
 }

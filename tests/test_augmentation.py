@@ -21,7 +21,7 @@ def picture(size, rng):
 @given(SEEDS, st.sampled_from([1, 2]))
 def test_a_warp_takes_points_where_it_takes_pixels(seed, detail):
     rng = np.random.default_rng(seed)
-    warp, (x, y) = Warp.jitter((96, 64), rng, 0.2), rng.integers(22, 42, 2)
+    warp, (x, y) = Warp.jitter((96, 64), rng, 0.2, 0.5), rng.integers(22, 42, 2)
     image = np.zeros((64 * detail, 96 * detail), np.uint8)
     image[(y - 3) * detail : (y + 3) * detail, (x - 3) * detail : (x + 3) * detail] = 255
     image = cv2.GaussianBlur(image, (0, 0), detail)  # sharp edges would alias

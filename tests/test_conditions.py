@@ -87,6 +87,7 @@ def test_harsh_conditions_are_counted_fairly_or_unknown(model, condition):
         ("black", "too_dark"),
         ("covered", "obstructed"),
         ("half covered", "obstructed"),
+        ("half behind leaves", "obstructed"),
         ("blur 2%", "obstructed"),
         ("moved 4%", "scene_changed"),
         ("rolled 3°", "scene_changed"),

@@ -17,6 +17,7 @@ from edge_smmr.arrays import Array, Image, Size
 GRID: Size = (96, 72)  # the pixels that are compared
 _INTERVAL = 0.19  # seconds between comparisons, at least
 _MOTION_LEVELS, _MOTION_PIXELS = 20, 4  # more than noise or a key frame changes
+_THAW_LEVELS = 30
 _REPEAT_LEVELS = 0.05  # the mean change under which a picture is a repeat
 _MID_STRIDE = 0.08  # the share of the objects' pixels that were changing
 _SWITCHED = 0.5  # when more of the picture than this changes, it is the light
@@ -35,22 +36,29 @@ class FreezeDetector:
         self._checked = self._moved = self._renewed = float("-inf")  # times
         self._checks = self._repeats = 0  # since it last moved
         self._is_frozen = False
+        self._stopped: Array | None = None  # the picture that stopped in mid-stride
 
     def update(self, time: float, image: Image, objects: Callable[[], Array]) -> bool:
         """Whether the picture is frozen. `objects` gives where they are, as bool over `GRID`."""
         if 0 <= time - self._checked < _INTERVAL:
             return self._is_frozen
-        is_repeat = self._compare(time, image)
+        small = cv2.resize(image, GRID, interpolation=cv2.INTER_NEAREST)
+        picture, self._checked = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), time
+        if self._stopped is not None:
+            # A starved encoder makes a frozen picture flicker, so only a plain change ends it.
+            change = cv2.blur(cv2.absdiff(picture, self._stopped), (2, 2))
+            if np.count_nonzero(change > _THAW_LEVELS) < _MOTION_PIXELS:
+                return True
+            self._stopped, self._is_frozen = None, False
+        is_repeat = self._compare(time, picture)
         if is_repeat and not self._is_frozen and time - self._moved >= _AFTER_STOP:
             self._is_frozen = self._is_proven(time, objects())
         return self._is_frozen
 
-    def _compare(self, time: float, image: Image) -> bool:
-        small = cv2.resize(image, GRID, interpolation=cv2.INTER_NEAREST)
-        picture = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+    def _compare(self, time: float, picture: Array) -> bool:
         is_first = self._previous is None
         change = cv2.absdiff(picture, picture if self._previous is None else self._previous)
-        self._previous, self._checked = picture, time
+        self._previous = picture
         motion = change > _MOTION_LEVELS
         if is_first or np.count_nonzero(motion) >= _MOTION_PIXELS:
             self._motion, self._moved, self._renewed = motion, time, time
@@ -69,6 +77,7 @@ class FreezeDetector:
     def _is_proven(self, time: float, objects: Array) -> bool:
         if objects.any() and self._repeats >= self._checks / 2:
             if self._motion[objects].mean() > _MID_STRIDE and self._motion.mean() < _SWITCHED:
+                self._stopped = self._previous
                 return True
             if self._counts_people and time - self._renewed >= _WITH_PEOPLE:
                 return True

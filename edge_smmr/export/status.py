@@ -24,7 +24,8 @@ class Summary(NamedTuple):
     """All that `status` and `novelty` see of a frame."""
 
     brightness: Var  # [N, 1, 1, 1], in grey levels
-    edges: Var  # [N, values] from -1 to 1; shadows scale brightness, which leaves them alone
+    edges: Var  # [N, 2 * rows * columns] from -1 to 1; shadows scale brightness, which leaves them alone
+    grid: tuple[int, ...]  # the edges' rows and columns
     energies: Var  # [N, values]: the logarithm of each filter's mean response in each block
 
 
@@ -47,6 +48,7 @@ def summarise(tiles: Var) -> Summary:
     return Summary(
         op.global_average_pool(whole),
         op.flatten(op.clip(curvature, floats(-1), floats(1))),
+        tuple(shape_of(curvature)[1:]),
         op.log(op.add(op.flatten(blocks), floats(_ENERGY_FLOOR))),
     )
 
@@ -64,12 +66,13 @@ def watch(tiles: Var, parts: dict[str, Any]) -> tuple[Var, dict[str, Var]]:
 
 def _monitor_outputs(summary: Summary, monitor: dict[str, Any]) -> dict[str, Var]:
     """`status` [N] is the code of the highest of some linear scores; `ok` always scores 0."""
-    templates = monitor["templates"]  # [values, poses, looks]
+    templates = monitor["templates"]  # [values, poses and then parts of the view, looks]
     matches = op.matmul(summary.edges, floats(templates.reshape(len(templates), -1)))
     if templates.shape[2] > 1:
         by_look = op.reshape(matches, ints(-1, *templates.shape[1:]))
         matches = op.reduce_max(by_look, axes=[2], keepdims=0)
     look = linear(summary.energies, monitor["look_weights"], monitor["look_biases"])
+    look = op.concat([look, matches], axis=1)
     hidden = op.relu(linear(look, monitor["hidden_weights"], monitor["hidden_biases"]))
     evidence = op.concat([matches, op.reduce_l2(summary.edges, axes=[1]), hidden], axis=1)
     scores = linear(evidence, monitor["score_weights"], monitor["score_biases"])

@@ -8,8 +8,6 @@ import numpy as np
 from edge_smmr.arrays import Array, Size
 
 _SHIFT = 0.03  # of the picture's width: past the sway that `status` lets through
-# Few, so that what the model expects at each side of the picture stays the real scene's.
-_MIRRORED = 0.1
 _ROLL = 1.2  # degrees, as a deviation
 _SQUEEZE = 0.02  # how far the two axes' zooms differ, as a deviation
 
@@ -28,10 +26,10 @@ class Warp:
         return cls(size, linear, middle - linear @ middle + shift)
 
     @classmethod
-    def jitter(cls, size: Size, rng: np.random.Generator, zoom: float) -> "Warp":
-        """`zoom` is the largest change of scale, as a logarithm."""
+    def jitter(cls, size: Size, rng: np.random.Generator, zoom: float, mirrored: float) -> "Warp":
+        """`zoom` is the largest change of scale, as a logarithm; `mirrored` is a chance."""
         scales = np.exp(rng.uniform(-zoom, zoom) + rng.normal(0, _SQUEEZE, 2))
-        scales[0] *= -1 if rng.random() < _MIRRORED else 1
+        scales[0] *= -1 if rng.random() < mirrored else 1
         linear = rotation(rng.normal(0, _ROLL)) * scales
         return cls.about_middle(size, linear, rng.uniform(-1, 1, 2) * _SHIFT * size[0])
 

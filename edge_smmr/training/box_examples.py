@@ -14,7 +14,10 @@ from edge_smmr.training.weather.clutter import add_clutter, cast_shadows, headli
 
 _ZOOM = 0.15
 # Shares of the examples.
-_RECOLOURED, _PASTED, _CLUTTERED, _SHADOWED, _LIT = 0.4, 0.15, 0.65, 0.1, 0.12
+_RECOLOURED, _CLUTTERED, _SHADOWED, _LIT = 0.4, 0.6, 0.1, 0.12
+# The shares that are mirrored and pasted into. Both teach what objects look like, but also to
+# expect them in the wrong places, which gives false boxes at night. So both fall toward the end.
+_AT_FIRST, _SETTLED = (0.5, 0.5), (0.05, 0.12)
 _HEAT_SPREAD = 0.12  # of a box's side
 _NEAR = 0.03  # the heat above which a place learns the box
 _LEAST_VISIBLE = 0.35  # of an object that a warp moves over the edge; one with less is ignored
@@ -26,15 +29,19 @@ class BoxExamples:
     ) -> None:
         self.footage, self.cell, self.draw, self.rng = footage, cell, draw, rng
         self.region = footage.region(cell)
+        self._mirrored, self._pasted = _AT_FIRST
         self._numbers = {name: number for number, name in enumerate(classes)}
         self._cutouts = Cutouts(footage, map(footage.matte, range(len(footage.images))), rng)
         rows, columns = self.region.shape
         self._places = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1) + 0.5
 
+    def settle(self) -> None:
+        self._mirrored, self._pasted = _SETTLED
+
     def __call__(self) -> Example:
         """The picture, the mask of places that count, and the maps of `_targets`."""
         footage, rng, index = self.footage, self.rng, self.draw()
-        sample, warp = footage.samples[index], Warp.jitter(footage.size, rng, _ZOOM)
+        sample, warp = footage.samples[index], Warp.jitter(footage.size, rng, _ZOOM, self._mirrored)
         image = warp.picture(footage.detailed[index], smooth=rng.random() < 0.15)
         whole = warp.boxes(np.asarray(sample.boxes))
         low, high = (
@@ -47,7 +54,7 @@ class BoxExamples:
         mask &= ~box_mask(boxes[~shown], footage.size, self.cell)
         image, boxes = self._furnish(image, boxes), boxes[shown]
         labels = [name for name, kept in zip(sample.box_labels, shown, strict=True) if kept]
-        if rng.random() < _PASTED:
+        if rng.random() < self._pasted:
             frames = [self.draw() for _ in range(3 * rng.integers(1, 7))]
             image, boxes, added = self._cutouts.paste(image, boxes, frames)
             labels += added

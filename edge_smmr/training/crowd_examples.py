@@ -21,7 +21,7 @@ from edge_smmr.training.weather.effects import three_channels
 
 # A person's deviation in the density, over the side of a square of the frame's area.
 _SPREAD = 0.03
-_ZOOM = 0.04
+_ZOOM, _MIRRORED = 0.04, 0.1  # little: size and place say much about a person in a fixed view
 _PASTE_SHARE, _CLUTTER_SHARE, _SHADOW_SHARE = 0.55, 0.45, 0.12
 _BESIDE = 0.4  # the share of pastes that put one person against another, as in a group
 _UP_OR_DOWN = 0.6  # the share of the other pastes that leave their rows
@@ -77,7 +77,7 @@ class CrowdExamples:
     def __call__(self) -> Example:
         """The picture, its density, the mask of cells that count, and the loss's weights."""
         footage, rng, index = self.footage, self.rng, self.draw()
-        warp = Warp.jitter(footage.size, rng, _ZOOM)
+        warp = Warp.jitter(footage.size, rng, _ZOOM, _MIRRORED)
         image = warp.picture(footage.detailed[index], smooth=rng.random() < 0.15)
         people = self.people[index].warped(warp)
         if rng.random() < _CLUTTER_SHARE:

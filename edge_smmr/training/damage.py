@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import cv2
 import numpy as np
 
-from edge_smmr.arrays import Array, Image
+from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.training.augment import Warp, rotation
 from edge_smmr.training.footage import Footage
 from edge_smmr.training.weather import weather
@@ -13,12 +13,12 @@ from edge_smmr.training.weather.clutter import add_clutter, deep_snow
 from edge_smmr.training.weather.effects import blend
 from edge_smmr.training.weather.faults import FAULTS
 
-CAUSES = ("obstructed", "too_dark", "poor_visibility")
-_WORST = 3.0  # tolerances; how far past that a count is off does not matter
+CAUSES = ("scene_changed", "obstructed", "too_dark", "poor_visibility")
+_WORST = 2.0  # tolerances; how far past that a count is off does not matter
 # A dirty lens errs the same way for weeks, and somebody can mend it, so it is reported sooner.
 _LENS_STRICTNESS = 1.6
-_OTHER_VIEWS = 0.08  # the share of trials that show a moved camera, which no cause here explains
-_SNOW, _CROWDED = 0.08, 0.25  # shares of the trials
+_OTHER_VIEWS = 0.1  # the share of trials that show another view
+_SNOW, _CROWDED = 0.07, 0.4  # shares of the trials
 _CHUNK = 64
 
 
@@ -74,9 +74,7 @@ def _alter(footage: Footage, frame: Image, index: int, seed: int) -> tuple[Image
     """A frame in the conditions that the seed stands for, their cause, and whether they blind."""
     rng, size = np.random.default_rng(seed), footage.size
     if rng.random() < _OTHER_VIEWS:
-        linear = rotation(rng.normal(0, 10) + rng.choice([0, 0, 180])) * (1 + rng.random() ** 3)
-        moved = Warp.about_middle(size, linear, rng.normal(0, 0.08, 2) * size)
-        return weather(moved.picture(frame), rng, 0.4), "", False
+        return weather(_another_view(frame, size, rng), rng, 0.5), "scene_changed", True
     sway = Warp.about_middle(size, np.eye(2), rng.normal(0, 0.005, 2) * size)
     image = sway.picture(frame, smooth=rng.random() < 0.3)
     if rng.random() < 0.15:
@@ -89,3 +87,14 @@ def _alter(footage: Footage, frame: Image, index: int, seed: int) -> tuple[Image
             image, is_blind = fault(weather(image, rng, 0.35), footage.roi, rng)
             return image, cause, is_blind
     return weather(image, rng, rng.choice([0, 0.5, 1])), "poor_visibility", False
+
+
+def _another_view(frame: Image, size: Size, rng: np.random.Generator) -> Image:
+    """From a camera that was knocked, to one that shows nothing in a known place."""
+    angle = rng.uniform(0, 2 * np.pi)
+    shift = np.array([np.cos(angle), np.sin(angle)]) * rng.uniform(0.05, 0.4) * size[0]
+    linear = rotation(rng.choice([0, rng.normal(0, 8), rng.uniform(0, 360)])) * rng.uniform(
+        0.8, 1.6
+    )
+    view = Warp.about_middle(size, linear, shift).picture(frame, border=cv2.BORDER_REFLECT)
+    return view[..., rng.permutation(3)] if rng.random() < 0.5 else view

@@ -11,6 +11,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 from sklearn.cluster import kmeans_plusplus
 from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPRegressor
@@ -25,24 +26,23 @@ from edge_smmr.training.damage import CAUSES, damage_trials
 from edge_smmr.training.footage import Footage
 from edge_smmr.training.trained import Settings
 
-# Roll in degrees, and shift in shares of the width. The first is the camera in its place. A frame
-# counts as moved from a little over halfway to any other.
+# Roll in degrees, zoom, and shift in shares of the width. The first is the camera in its place. A
+# frame counts as moved from a little over halfway to any other.
 _POSES = (
-    (0, 0, 0),
-    (3.5, 0, 0),
-    (-3.5, 0, 0),
-    (0, 0.04, 0),
-    (0, -0.04, 0),
-    (0, 0, 0.04),
-    (0, 0, -0.04),
+    (0, 1, 0, 0),
+    *((roll, 1, 0, 0) for roll in (-3.5, 3.5)),
+    *((0, zoom, 0, 0) for zoom in (0.91, 1.1)),
+    *((0, 1, *shift) for shift in ((-0.04, 0), (0.04, 0), (0, -0.04), (0, 0.04))),
 )
+_PARTS = 3  # along each side of the view. A cover hides some parts, while weather dims them all
 _TEMPLATE_FRAMES, _TEMPLATE_SWAY = 24, 0.008
 _MOVED_MARGIN = 0.06  # how much better a moved template must correlate
 # Other scenes correlate under 0.15 with a template; real nights over 0.3 with the day's.
 _LEAST_CORRELATION = 0.18
-_TRIALS, _FEWEST_TRIALS = 6000, 500
-_COMPONENTS, _HIDDEN, _EPOCHS = 48, 48, 60
+_TRIALS, _FEWEST_TRIALS = 9000, 500
+_COMPONENTS, _HIDDEN, _EPOCHS = 40, 64, 60
 _PROTOTYPES = 24
+_MOVED_WEIGHT = 0.4  # lets a clear move outscore the damage that it does
 _BLANK = 3.0  # grey levels of deviation
 _SMALL = 1e-3  # scales a score that should only settle ties
 
@@ -59,33 +59,44 @@ def fit_monitor(
     """`count` is the model's answer for images. Conditions that would move it by more than
     `tolerated_share` make it unknown."""
     footage = _without_blank_frames(footage)
-    rng, summarised = np.random.default_rng(settings.seed), _summariser(footage, first_filters)
+    rng = np.random.default_rng(settings.seed)
+    summarised, grid = _summariser(footage, first_filters)
     edges, energies = summarised(footage.images[:: max(1, len(footage.images) // 1000)])
     templates = _templates(footage, summarised, rng)
+    least_correlation = _least_correlation(edges, templates)
+    templates = np.concatenate([templates, _parts(templates[:, 0], grid)], axis=1)
+
+    def described(edges: Array, energies: Array) -> tuple[Array, Array]:
+        return energies, np.tensordot(edges, templates, 1).max(axis=2)
+
     trials = max(_FEWEST_TRIALS, round(_TRIALS * min(1, settings.effort) ** 0.5))
     batches = [
-        (summarised(images)[1], damages)
+        (*described(*summarised(images)), damages)
         for images, damages in damage_trials(footage, count, tolerated_share, trials, rng)
     ]
-    altered, damages = map(np.concatenate, zip(*batches, strict=True))
+    *altered, damages = map(np.concatenate, zip(*batches, strict=True))
+    pca = PCA(min(_COMPONENTS, energies.shape[1]), svd_solver="covariance_eigh").fit(altered[0])
+    known, altered_looks = (
+        np.hstack([pca.transform(values), matches])
+        for values, matches in (described(edges, energies), altered)
+    )
     seed = int(rng.integers(2**31))
-    pca = PCA(min(_COMPONENTS, altered.shape[1]), svd_solver="covariance_eigh").fit(altered)
-    projection, deviations = pca.components_.T, np.sqrt(pca.explained_variance_ + 0.01)
+    mean, deviation = altered_looks.mean(axis=0), np.sqrt(altered_looks.var(axis=0) + 0.01)
     regressor = MLPRegressor(hidden_layer_sizes=_HIDDEN, learning_rate_init=0.005, alpha=0.15)
     regressor.set_params(random_state=seed)
-    whitened = (altered - pca.mean_) @ projection / deviations
     for _ in range(_EPOCHS):
-        regressor.partial_fit(whitened, damages)
-    prototypes, unit = _prototypes((energies - pca.mean_) @ projection, seed)
+        regressor.partial_fit((altered_looks - mean) / deviation, damages)
+    hidden_weights = regressor.coefs_[0] / deviation[:, None]
+    prototypes, unit = _prototypes(known, seed)
     return {
-        "templates": templates,
         # In units of novelty, so that the graph needs no further scaling.
-        "look_weights": projection / unit,
-        "look_biases": -pca.mean_ @ projection / unit,
+        "templates": (templates / unit).astype(np.float32),
+        "look_weights": pca.components_.T / unit,
+        "look_biases": -pca.components_ @ pca.mean_ / unit,
         "prototypes": prototypes / unit,
-        "hidden_weights": regressor.coefs_[0] * unit / deviations[:, None],
-        "hidden_biases": regressor.intercepts_[0],
-        **_scores(_least_correlation(edges, templates), regressor),
+        "hidden_weights": hidden_weights * unit,
+        "hidden_biases": regressor.intercepts_[0] - mean @ hidden_weights,
+        **_scores(least_correlation, unit, regressor),
     }
 
 
@@ -99,8 +110,8 @@ def _without_blank_frames(footage: Footage) -> Footage:
     return replace(footage, samples=samples, images=images, detailed=images)
 
 
-def _summariser(footage: Footage, first_filters: Array) -> Summariser:
-    """The graph's own `edges` and `energies`, so that they are defined once."""
+def _summariser(footage: Footage, first_filters: Array) -> tuple[Summariser, tuple[int, ...]]:
+    """The graph's own `edges` and `energies`, so that they are defined once; and the edges' grid."""
     image = image_input(footage.size)
     summary = summarise(tile_bank(image, first_filters))
     graph = build_model({"image": image}, {"edges": summary.edges, "energies": summary.energies})
@@ -111,7 +122,7 @@ def _summariser(footage: Footage, first_filters: Array) -> Summariser:
         edges, energies = map(np.concatenate, zip(*runs, strict=True))
         return edges, energies
 
-    return summarised
+    return summarised, summary.grid
 
 
 def _templates(footage: Footage, summarised: Summariser, rng: np.random.Generator) -> Array:
@@ -121,15 +132,26 @@ def _templates(footage: Footage, summarised: Summariser, rng: np.random.Generato
         frames = footage.images[rng.choice(np.flatnonzero(footage.looks == look), _TEMPLATE_FRAMES)]
         sways = rng.uniform(-_TEMPLATE_SWAY, _TEMPLATE_SWAY, (len(frames) // 2, 2))
         sways = np.vstack([sways, -sways])
-        for roll, *shift in _POSES:
+        for roll, zoom, *shift in _POSES:
             warps = [
-                Warp.about_middle(footage.size, rotation(roll), (sway + shift) * footage.size[0])
+                Warp.about_middle(
+                    footage.size, zoom * rotation(roll), (sway + shift) * footage.size[0]
+                )
                 for sway in sways
             ]
             posed = (warp.picture(x, smooth=True) for warp, x in zip(warps, frames, strict=True))
             mean = summarised(posed)[0].mean(axis=0)
             templates.append((mean - mean.mean()) / (np.linalg.norm(mean - mean.mean()) + 1e-6))
     return np.reshape(templates, (-1, len(_POSES), len(templates[0]))).T.astype(np.float32)
+
+
+def _parts(templates: Array, grid: tuple[int, ...]) -> Array:
+    """[values, parts, looks]: templates [values, looks], cut up."""
+    row, column = (
+        index * _PARTS // side for index, side in zip(np.indices(grid), grid, strict=True)
+    )
+    part = np.tile((row * _PARTS + column).ravel(), 2)
+    return templates[:, None] * np.eye(_PARTS**2, dtype=np.float32)[part, :, None]
 
 
 def _least_correlation(edges: Array, templates: Array) -> float:
@@ -146,24 +168,23 @@ def _prototypes(looks: Array, seed: int) -> tuple[Array, float]:
     return prototypes, max(float(np.percentile(distances, 95)), 0.5)
 
 
-def _scores(least_correlation: float, regressor: MLPRegressor) -> dict[str, Array]:
-    """Linear scores of [a match for each pose, the edges' length, the regressor's hidden layer].
+def _scores(least_correlation: float, unit: float, regressor: MLPRegressor) -> dict[str, Array]:
+    """Linear scores of [each template's match, the edges' length, the regressor's hidden layer].
 
     A failing test scores above 0. A view that matches no template scores little, since fog and
     darkness match none either, and then they are the cause.
     """
-    poses = len(_POSES)
-    view = np.zeros((poses + 1, poses))
-    view[0], view[1:poses, 1:] = -1, np.eye(poses - 1)
-    view[poses] = least_correlation, *[-_MOVED_MARGIN] * (poses - 1)
+    poses, matches = len(_POSES), len(_POSES) + _PARTS**2
+    view = np.zeros((matches + 1, poses))
+    view[0], view[1:poses, 1:] = -unit, unit * np.eye(poses - 1)
+    view[-1] = least_correlation, *[-_MOVED_MARGIN] * (poses - 1)
+    view *= _SMALL, *[_MOVED_WEIGHT] * (poses - 1)
     # The damage of all causes together, less the 1 that is tolerated; the largest breaks the tie.
     total = 1 + _SMALL * np.eye(len(CAUSES))
-    weights = np.zeros((poses + 1 + _HIDDEN, 1 + poses + len(CAUSES)))
-    weights[: poses + 1, 1 : 1 + poses] = view * [_SMALL, *[0.2] * (poses - 1)]
-    weights[poses + 1 :, 1 + poses :] = regressor.coefs_[1] @ total
+    weights = block_diag(view, regressor.coefs_[1] @ total)
     names = ["ok", *["scene_changed"] * poses, *CAUSES]
     return {
-        "score_weights": weights,
+        "score_weights": np.pad(weights, [(0, 0), (1, 0)]),
         "score_biases": np.append(np.zeros(1 + poses), regressor.intercepts_[1] @ total - 1),
         "codes": np.array([STATUSES.index(name) for name in names]),
     }

@@ -82,6 +82,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     def at_checkpoint(params: Params) -> None:
         validation.update(_best_threshold(detector(params), footage, held, classes))
         draw.admit_all()
+        examples.settle()
 
     # One rare vehicle fills many frames, so it is lifted less than a rare crop would be.
     loss = partial(_loss, network, np.sqrt(class_weights([names[name] for name in classes])))

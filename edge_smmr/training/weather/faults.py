@@ -14,6 +14,7 @@ from edge_smmr.training.weather.patterns import log_uniform
 
 # Past these, a count cannot be trusted even when it happens to be right, as on an empty frame.
 _MOST_HIDDEN = 0.3  # of the region
+_LEAST_TEXTURED = 0.38  # of the picture
 _MOST_BLUR = 0.012  # of the width
 _LEAST_LIGHT = 0.04  # of the footage's own
 _THICKEST_FOG = 0.92
@@ -52,9 +53,9 @@ def _over_the_lens(image: Image, region: Array, rng: Generator) -> tuple[Array, 
     """A mask of part or all of the picture, and whether it hides too much of the region."""
     kind = rng.random()
     mask = (patterns.ramp if kind < 0.65 else patterns.polygon)(size_of(image), rng)
-    if kind < 0.22:
+    if kind < 0.18:
         mask[:] = 255
-    elif kind < 0.5:
+    elif kind < 0.55:
         mask = cv2.addWeighted(mask, 8, mask, 0, -7 * 128)
     return mask, bool(np.mean(mask[::4, ::4][region[::4, ::4]] > 200) > _MOST_HIDDEN)
 
@@ -66,15 +67,24 @@ def smear(image: Image, region: Array, rng: Generator) -> Faulty:
 
 
 def cover(image: Image, region: Array, rng: Generator) -> Faulty:
-    """Tape, a leaf or a hand: too close to be in focus, and in its own shade."""
+    """Tape or a hand, too close to be in focus; or foliage or a box, with texture of its own."""
     mask, is_large = _over_the_lens(image, region, rng)
-    colour = rng.uniform(25, 200) * np.exp(rng.normal(0, rng.choice([0, 0.2]), 3))
+    colour = rng.uniform(0 if mask.min() == 0 else 25, 200) * np.exp(
+        rng.normal(0, rng.choice([0, 0.2]), 3)
+    )
     folds = (
         (colour * rng.normal(1, rng.choice([0, 0.04, 0.15]), (3, 3, 1)))
         .clip(0, 255)
         .astype(np.uint8)
     )
     surface = effects.noise(cv2.resize(folds, size_of(image)), rng, 0, rng.choice([0, 4]))
+    # A small textured one could not be told from a crowd.
+    kind = rng.random() if mask.mean() > 255 * _LEAST_TEXTURED else 1
+    if kind < 0.35:
+        grain = patterns.mottle(size_of(image), rng)
+        surface = effects.illuminate(surface, grain, np.full(3, log_uniform(rng, 0.4, 2)))
+    elif kind < 0.55 and mask.min() == 0:
+        surface = np.ascontiguousarray(image[::-1, :, rng.permutation(3)])
     return Faulty(effects.blend(image, surface, mask), is_large)
 
 
@@ -110,7 +120,7 @@ FAULTS: list[tuple[str, Fault, float]] = [
     ("too_dark", darkness, 0.12),
     ("obstructed", defocus, 0.08),
     ("obstructed", smear, 0.1),
-    ("obstructed", cover, 0.12),
+    ("obstructed", cover, 0.13),
     ("poor_visibility", fog, 0.06),
     ("poor_visibility", dazzle, 0.03),
     ("poor_visibility", shadows, 0.06),
