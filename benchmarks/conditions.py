@@ -53,7 +53,7 @@ def run(bench: Bench) -> None:
     for title, names in (("Ordinary", ORDINARY), ("Harsh", HARSH), ("Blinding", BLIND)):
         rows = ([name, *(summary(result[name]) for result in results)] for name in names)
         table(f"{title} conditions", ["Condition", "mall MAE", "pets MAE", "freeway F1"], rows)
-    table("avenue, trained on 09:00 to 16:59", ["Test frames", "F1", "Count MAE"], _nights(bench))
+    table("avenue, trained on 09:00 to 16:59", ["Nights of", "F1", "Count MAE"], _nights(bench))
     table("Other views", ["Model", "Frames", "Statuses"], _other_views(bench))
 
 
@@ -86,20 +86,18 @@ def summary(tallies: list[Tally]) -> str:
     scores = [tally.score for tally in tallies if tally.errors]
     statuses = sum((tally.statuses for tally in tallies), Counter())
     shares = [f"{n / statuses.total():.0%} {s}" for s, n in statuses.most_common() if s != "ok"]
-    return ", ".join([f"{np.mean(scores):.3f}"] * bool(scores) + shares)
+    return ", ".join([f"{np.mean(scores):.3f}", *shares] if scores else shares)
 
 
 def _nights(bench: Bench) -> Iterator[list[object]]:
     models = [load(path) for path in bench.models("avenue-by-day")]
-    tallies = {name: [Tally() for _ in models] for name in ("22:00 to 04:59", "09:00 to 16:59")}
-    night, day = tallies.values()
-    for sample, image in read_folder(bench.data / "avenue/test").images():
-        hour = hour_of(sample)
-        row = night if not 5 <= hour < 22 else day if 9 <= hour < 17 else []
-        for model, tally in zip(models, row, strict=False):
-            tally.add(model, image, sample)
-    for name, row in tallies.items():
-        yield [name, summary(row), float(np.mean([np.mean(tally.errors) for tally in row]))]
+    for split in ("test", "train"):  # no night of either is trained on
+        tallies, dataset = [Tally() for _ in models], read_folder(bench.data / "avenue" / split)
+        nights = [sample for sample in dataset.samples if not 5 <= hour_of(sample) < 22]
+        for sample, image in replace(dataset, samples=nights).images():
+            for model, tally in zip(models, tallies, strict=True):
+                tally.add(model, image, sample)
+        yield [split, summary(tallies), float(np.mean([np.mean(t.errors) for t in tallies]))]
 
 
 def _other_views(bench: Bench) -> Iterator[list[object]]:

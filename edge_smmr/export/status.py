@@ -24,7 +24,7 @@ class Summary(NamedTuple):
     """All that `status` and `novelty` see of a frame."""
 
     brightness: Var  # [N, 1, 1, 1], in grey levels
-    edges: Var  # [N, 2 * rows * columns] from -1 to 1; shadows scale brightness, which leaves them alone
+    edges: Var  # [N, 2 * rows * columns] from -1 to 1; of log brightness, so shade keeps them
     grid: tuple[int, ...]  # the edges' rows and columns
     energies: Var  # [N, values]: the logarithm of each filter's mean response in each block
 

@@ -111,7 +111,7 @@ def _without_blank_frames(footage: Footage) -> Footage:
 
 
 def _summariser(footage: Footage, first_filters: Array) -> tuple[Summariser, tuple[int, ...]]:
-    """The graph's own `edges` and `energies`, so that they are defined once; and the edges' grid."""
+    """The graph's own `edges` and `energies`, defined only there; and the edges' grid."""
     image = image_input(footage.size)
     summary = summarise(tile_bank(image, first_filters))
     graph = build_model({"image": image}, {"edges": summary.edges, "energies": summary.energies})
