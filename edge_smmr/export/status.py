@@ -36,9 +36,8 @@ def summarise(tiles: Var) -> Summary:
     thumbnail = op.average_pool(tiles, kernel_shape=[cell] * 2, strides=[cell] * 2)
     to_grey = (np.arange(channels) < FIXED).reshape(1, -1, 1, 1) / FIXED
     grey = op.conv(thumbnail, floats(to_grey), floats([DARKEST]))
-    whole = grey
-    if height % cell or width % cell:  # the thumbnail lacks the last tiles
-        whole = op.conv(op.global_average_pool(tiles), floats(to_grey), floats([DARKEST]))
+    # Not from `grey`: that may lack the last tiles, and cv2.dnn 5.1 goes wrong if it is used twice.
+    brightness = op.conv(op.global_average_pool(tiles), floats(to_grey), floats([DARKEST]))
     kernels = np.zeros((2, 1, 3, 3))
     kernels[0, 0, 1], kernels[1, 0, :, 1] = [[-1, 2, -1]] * 2
     curvature = op.conv(op.log(grey), floats(kernels / _STRONG_EDGE))
@@ -46,7 +45,7 @@ def summarise(tiles: Var) -> Summary:
     covering = [n + side % n for n, side in zip(strides, shape_of(thumbnail)[1:], strict=True)]
     blocks = op.average_pool(thumbnail, kernel_shape=covering, strides=strides)
     return Summary(
-        op.global_average_pool(whole),
+        brightness,
         op.flatten(op.clip(curvature, floats(-1), floats(1))),
         tuple(shape_of(curvature)[1:]),
         op.log(op.add(op.flatten(blocks), floats(_ENERGY_FLOOR))),
