@@ -46,9 +46,8 @@ THRESHOLDS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55)
 _USUAL, _PULL = 0.5, 0.5
 _TOLERATED_SHARE = 0.25  # of the objects, that conditions may hide or invent; F1 is then about 0.75
 
-Detector = Callable[
-    [Image], list[Array]
-]  # boxes, scores and probabilities, as the graph gives them
+# Gives boxes, scores and probabilities, as the graph does.
+Detector = Callable[[Image], list[Array]]
 
 
 def train(dataset: Dataset, settings: Settings) -> Trained:
