@@ -9,7 +9,7 @@ from benchmarks.common import Bench
 
 PARTS = (
     *("accuracy", "conditions", "ablations", "peers", "teaching", "papers"),
-    *("speed", "scale", "service"),
+    *("speed", "live", "scale", "service"),
 )
 
 parser = argparse.ArgumentParser(

@@ -12,10 +12,11 @@ from benchmarks.common import Bench, table
 from benchmarks.conditions import summary, under_conditions
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.data.folder import read_folder
+from edge_smmr.export.trained import Trained
 from edge_smmr.export.writer import write_onnx
 from edge_smmr.runtime import load
 from edge_smmr.training.recipes import boxes, crowd
-from edge_smmr.training.trained import Settings, Trained
+from edge_smmr.training.settings import Settings
 from edge_smmr.training.weather import effects
 
 _OVERLAYS = ("as is", "clock", "spider's web", "rain")

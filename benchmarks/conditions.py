@@ -13,8 +13,9 @@ from benchmarks.common import MIN_SIZE, Bench, hour_of, table
 from edge_smmr.arrays import Array, Image
 from edge_smmr.data.dataset import Sample
 from edge_smmr.data.folder import read_folder
-from edge_smmr.media import Video, size_of
+from edge_smmr.images import size_of
 from edge_smmr.runtime import Model, load
+from edge_smmr.sources.video import Video
 from edge_smmr.training.scores import Matching, detection_scores, match_boxes
 
 SCENES = ("mall", "pets", "freeway")
@@ -102,7 +103,7 @@ def _nights(bench: Bench) -> Iterator[list[object]]:
 
 def _other_views(bench: Bench) -> Iterator[list[object]]:
     frames = {s: [x for _, x, _ in _test_frames(bench.data / s / "test")[::4]] for s in SCENES}
-    moved = [image for *_, image in Video(bench.data / "freeway/camera-moved.mp4").frames()]
+    moved = [image for _, image in Video(bench.data / "freeway/camera-moved.mp4").images()]
     cases = [(s, "other scenes", [x for o in SCENES if o != s for x in frames[o]]) for s in SCENES]
     for scene, name, images in [*cases, ("freeway", "camera-moved.mp4", moved)]:
         models = [load(path, stretch=True) for path in bench.models(scene)]

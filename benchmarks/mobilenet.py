@@ -4,7 +4,7 @@ import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from spox import Tensor, Var, argument
 
-from edge_smmr.export.graph import build_model, floats, shape_of
+from edge_smmr.graphs.ops import build_model, floats, shape_of
 
 # Kernel, expanded channels, squeezed channels (0: none), channels, stride.
 _BLOCKS = (

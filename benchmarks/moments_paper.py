@@ -55,7 +55,7 @@ def figure_2(bench: Bench) -> None:
 
 
 def figure_4(bench: Bench) -> dict[str, np.ndarray]:
-    """Training crops are drawn from `train` and scored on `test`, with no jostled copies."""
+    """Training crops are drawn from `train` and scored on `test`, with no jittered copies."""
     splits = [
         list(read_folder(bench.data / "vehicle-types" / split).images())
         for split in ("train", "test")

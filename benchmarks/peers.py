@@ -12,7 +12,7 @@ from edge_smmr.arrays import Array, Image
 from edge_smmr.data.dataset import Sample
 from edge_smmr.data.folder import read_folder, read_roi
 from edge_smmr.geometry import centres
-from edge_smmr.media import size_of
+from edge_smmr.images import size_of
 from edge_smmr.runtime.session import open_session
 from edge_smmr.training.footage import inside
 from edge_smmr.training.scores import detection_scores, match_boxes

@@ -9,7 +9,7 @@ import urllib.request
 from pathlib import Path
 
 from benchmarks.common import COMMAND, Bench, program, table
-from benchmarks.services import Running, broker, free_port, rtsp_camera, wait_for
+from benchmarks.services import Running, broker, encode, free_port, rtsp_camera, wait_for
 
 FRAMES, ROUNDS = 500_000, 50
 _GRACE = 1.0  # seconds in which frames from before a fault may still be coming through
@@ -54,13 +54,13 @@ def _megabytes(pid: int, field: str) -> float:
 
 
 def memory(bench: Bench) -> list[object]:
-    """Every output but the video, with a viewer and a scraper each second. The video is a few
-    frames over and over, encoded to be quick to decode. It is a transport stream, as a
+    """Every output but the video and the preview, which would play it in real time. The video is a
+    few frames over and over, encoded to be quick to decode. It is a transport stream, as a
     camera's is: an MP4 this long would hold 50 MB of index in memory."""
     clip, long, port = bench.out / "loop.ts", bench.out / "long.ts", free_port()
     ffmpeg = [program("ffmpeg"), "-v", "error", "-y"]
-    encode = ["-frames:v", "200", "-vf", "scale=640:480", "-preset", "ultrafast", "-crf", "28"]
-    subprocess.run([*ffmpeg, "-i", bench.video("pets"), *encode, clip], check=True)
+    coding = ["-frames:v", "200", "-vf", "scale=640:480", "-preset", "ultrafast", "-crf", "28"]
+    subprocess.run([*ffmpeg, "-i", bench.video("pets"), *coding, clip], check=True)
     repeat = ["-stream_loop", str(FRAMES // 190), "-i", clip, "-c", "copy", long]
     subprocess.run([*ffmpeg, *repeat], check=True)
     (bench.out / "long.csv").unlink(missing_ok=True)
@@ -79,7 +79,6 @@ def memory(bench: Bench) -> list[object]:
         command += [
             "--mqtt",
             f"mqtt://127.0.0.1:{server.port}",
-            "--preview",
             "--metrics",
             "--port",
             port,
@@ -89,8 +88,7 @@ def memory(bench: Bench) -> list[object]:
         ) as process:
             for frame, _ in enumerate(process.stdout, 1):
                 if frame % 1000 == 0:
-                    for path in ("state", "metrics"):
-                        urllib.request.urlopen(f"http://127.0.0.1:{port}/{path}", timeout=10).read()
+                    urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics", timeout=10).read()
                 if frame == 10_000:
                     early = _megabytes(process.pid, "VmRSS")
                 if frame == FRAMES:
@@ -113,8 +111,11 @@ def memory(bench: Bench) -> list[object]:
 def faults(bench: Bench) -> list[object]:
     """Each round freezes or kills the stream, and the broker, then brings both back."""
     rng, folder = random.Random(0), bench.out
-    stream, url = rtsp_camera(program("mediamtx"), program("ffmpeg"), bench.video("pets"), folder)
-    (folder / "faults.toml").write_text("wait_for_source = true\n[mqtt]\ninterval = 0.5")
+    clip = encode(program("ffmpeg"), bench.video("pets"), folder / "faults.mp4", "-t", 20)
+    stream, url = rtsp_camera(program("mediamtx"), program("ffmpeg"), clip, folder)
+    (folder / "faults.toml").write_text(
+        "wait_for_source = true\nfollow = true\n[mqtt]\ninterval = 0.5"
+    )
     hangs, stale, notices, returns = 0, 0, [], []
     with stream, broker(program("mosquitto"), folder) as server:
         command = _camera(bench, url)

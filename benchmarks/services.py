@@ -1,12 +1,14 @@
-"""Real servers on loopback, for the tests and the fault benchmark: a camera and a broker."""
+"""Real servers on loopback, for tests and benchmarks: cameras, a broker and a bad network."""
 
 import json
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -64,11 +66,21 @@ class Service:
             process.wait()
 
 
-def rtsp_camera(mediamtx: str, ffmpeg: str, video: Path, folder: Path) -> tuple[Service, str]:
-    """A password-protected stream of the video, on a loop, and its URL."""
-    port, clip = free_port(), folder / "clip.mp4"
-    encoding = ["-t", "20", "-c:v", "libx264", "-preset", "ultrafast", "-g", "10"]
-    subprocess.run([ffmpeg, "-v", "error", "-y", "-i", video, *encoding, clip], check=True)
+def encode(ffmpeg: str, video: Path, clip: Path, *options: object) -> Path:
+    """As a camera does: H.264, with a key frame every 10 unless `options` say otherwise."""
+    coding = ["-c:v", "libx264", "-preset", "veryfast", "-bf", 0, "-sc_threshold", 0, "-g", 10]
+    command = [ffmpeg, "-v", "error", "-y", "-i", video, *coding, *options, clip]
+    subprocess.run(list(map(str, command)), check=True)
+    return clip
+
+
+def _looping(ffmpeg: str, clip: Path) -> list[object]:
+    return [ffmpeg, "-re", "-stream_loop", "-1", "-i", clip.absolute(), "-c", "copy"]
+
+
+def rtsp_camera(mediamtx: str, ffmpeg: str, clip: Path, folder: Path) -> tuple[Service, str]:
+    """A password-protected stream of the clip, on a loop, and its URL."""
+    port = free_port()
     settings = {
         "rtspAddress": f"127.0.0.1:{port}",
         "rtspTransports": ["tcp"],
@@ -79,11 +91,72 @@ def rtsp_camera(mediamtx: str, ffmpeg: str, video: Path, folder: Path) -> tuple[
         ],
         "paths": {"all_others": None},
     }
-    (folder / "mediamtx.yml").write_text(json.dumps(settings))
-    sender = [ffmpeg, "-re", "-stream_loop", "-1", "-i", clip, "-c", "copy", "-f", "rtsp"]
+    (folder / f"{port}.yml").write_text(json.dumps(settings))
+    sender = [*_looping(ffmpeg, clip), "-f", "rtsp"]
     sender += ["-rtsp_transport", "tcp", f"rtsp://sender:sender@127.0.0.1:{port}/cam"]
-    service = Service(port, [[mediamtx, "mediamtx.yml"], sender], folder)
+    service = Service(port, [[mediamtx, f"{port}.yml"], sender], folder)
     return service, f"rtsp://viewer:{PASSWORD}@127.0.0.1:{port}/cam"
+
+
+def file_server(folder: Path, *others: Sequence[object]) -> tuple[Service, str]:
+    port = free_port()
+    server = [sys.executable, "-m", "http.server", port, "--bind", "127.0.0.1"]
+    return Service(port, [server, *others], folder), f"http://127.0.0.1:{port}"
+
+
+def hls_camera(ffmpeg: str, clip: Path, folder: Path, seconds: int) -> tuple[Service, str]:
+    """The clip on a loop, in segments of these many seconds. The first takes that long to come."""
+    sender = [*_looping(ffmpeg, clip), "-hls_time", seconds, "-hls_flags", "delete_segments"]
+    service, url = file_server(folder, [*sender, "live.m3u8"])
+    return service, f"{url}/live.m3u8"
+
+
+class Relay:
+    """A network in front of a port, which can hold data up, or lose one side of its connections."""
+
+    def __init__(self, target: int) -> None:
+        self._target, self._listener = target, socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        self.connections: list[tuple[socket.socket, socket.socket]] = []  # client, server
+        self._flowing, self._closed = threading.Event(), threading.Event()
+        self._flowing.set()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._flowing.set()
+        for end in (self._listener, *(end for pair in self.connections for end in pair)):
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+            end.close()
+
+    def stutter(self, held: float, every: float) -> None:
+        def repeat() -> None:
+            while not self._closed.wait(every - held):
+                self._flowing.clear()
+                self._closed.wait(held)
+                self._flowing.set()
+
+        threading.Thread(target=repeat, daemon=True).start()
+
+    def _accept(self) -> None:
+        with suppress(OSError):
+            while True:
+                client = self._listener.accept()[0]
+                pair = client, socket.create_connection(("127.0.0.1", self._target))
+                self.connections.append(pair)
+                for ends in (pair, pair[::-1]):
+                    threading.Thread(target=self._pump, args=ends, daemon=True).start()
+
+    def _pump(self, source: socket.socket, target: socket.socket) -> None:
+        """One side's end is not passed on, as when a network drops out."""
+        with suppress(OSError):
+            while data := source.recv(2**16):
+                self._flowing.wait()
+                target.sendall(data)
 
 
 def broker(mosquitto: str, folder: Path, settings: str = "allow_anonymous true") -> Service:
@@ -123,6 +196,9 @@ class Running:
                 (r for r in map(json.loads, self.out[start:]) if r["status"] == status), None
             )
         )
+
+    def results(self, camera: str | None = None) -> list[dict[str, Any]]:
+        return [r for r in map(json.loads, self.out[:]) if camera in (None, r["camera"])]
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         self.process.send_signal(how)

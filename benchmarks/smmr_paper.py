@@ -28,14 +28,14 @@ from benchmarks.common import Bench, table
 from edge_smmr import SMMR
 from edge_smmr.arrays import Array
 from edge_smmr.data.folder import read_folder, read_roi
-from edge_smmr.export.graph import build_model, linear
-from edge_smmr.export.mixture import rbf_kernel
 from edge_smmr.features import BIF, HOG, SegmentFeatures
+from edge_smmr.graphs.mixture import rbf_kernel
+from edge_smmr.graphs.ops import build_model, linear
 from edge_smmr.models.selection import SMMR_GRID, tune
 from edge_smmr.runtime.session import open_session
 from edge_smmr.runtime.timing import median_milliseconds, network_call
 from edge_smmr.training.recipes import age, crowd_paper, viewpoint
-from edge_smmr.training.trained import Settings
+from edge_smmr.training.settings import Settings
 
 _MOST_FOR_KERNELS = 1500  # samples to tune on, and that a Gaussian process learns its kernel from
 

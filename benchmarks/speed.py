@@ -15,18 +15,19 @@ import onnx
 from benchmarks.common import COMMAND, Bench, cli, measure, table
 from benchmarks.mobilenet import mobilenet_v3_small
 from edge_smmr.arrays import Image
-from edge_smmr.camera.counting import make_counter
-from edge_smmr.camera.frames import Frame
+from edge_smmr.camera import Counter
 from edge_smmr.camera.outputs.json_lines import encode_result
-from edge_smmr.camera.shapes import Shapes
-from edge_smmr.media import Video, images_under, read_image, write_video
+from edge_smmr.images import images_under, read_image
 from edge_smmr.runtime import load
 from edge_smmr.runtime.session import open_session
 from edge_smmr.runtime.timing import median_milliseconds, network_call
+from edge_smmr.sources.video import Video
+from edge_smmr.sources.video_writer import write_video
 
 SIZES = ((320, 240), (640, 480), (1920, 1080), (3840, 2160))
-_DECODE = """import cv2, sys; cv2.setNumThreads(1); video = cv2.VideoCapture(sys.argv[1])
-while video.read()[0]: pass"""
+_DECODE = """import av, sys; video = av.open(sys.argv[1])
+video.streams.video[0].thread_type = "AUTO"
+for _ in video.decode(video=0): pass"""
 _BIF = """import cv2, numpy, timeit; cv2.setNumThreads(1)
 face, bif = numpy.random.rand(60, 60).astype("f"), cv2.face.BIF_create(8, 4)
 print(1000 * numpy.median(timeit.repeat(lambda: bif.compute(face), number=1, repeat=300)))"""
@@ -53,7 +54,7 @@ def run(bench: Bench) -> None:
 
 
 def _test_frames(bench: Bench, scene: str, count: int) -> list[Image]:
-    return [image for *_, image in itertools.islice(Video(bench.video(scene)).frames(), count)]
+    return [image for _, image in itertools.islice(Video(bench.video(scene)).images(), count)]
 
 
 def _frames(bench: Bench) -> Iterator[list[object]]:
@@ -69,14 +70,13 @@ def _frames(bench: Bench) -> Iterator[list[object]]:
             frame = cv2.resize(first, size)
             yield row(scene, f"predict, {size[0]}×{size[1]}", lambda m=model, f=frame: m.predict(f))
 
-    shapes = Shapes(lines={"a": np.array([[0.0, 400], [640, 400]])})
-    counter = make_counter(load(bench.model("freeway")), shapes, Shapes())
-    layout, images = counter.layout("a"), _test_frames(bench, "freeway", 30)
+    counter = Counter(bench.model("freeway"), lines={"a": [0, 400, 640, 400]})
+    images = _test_frames(bench, "freeway", 30)
     there_and_back = enumerate(itertools.cycle(images + images[::-1]))
 
     def everything() -> bytes:
         index, image = next(there_and_back)
-        return encode_result(counter(Frame(index, index / 10, image)), layout)
+        return encode_result(counter.update(image, index / 10))
 
     yield row("freeway", "predict, tracks, a line and JSON, 640×640", everything)
 
@@ -87,7 +87,7 @@ def _after_decoding(bench: Bench) -> Iterator[list[object]]:
     for scene in ("mall", "pets", "freeway"):
         model, times = load(bench.model(scene)), ([], [])
         for _ in range(3):
-            for index, _, image in Video(bench.video(scene)).frames():
+            for index, image in Video(bench.video(scene)).images():
                 turn = index // 20 % 2
                 start = time.perf_counter()
                 peer() if turn else model.predict(image)
@@ -172,9 +172,9 @@ def _commands(bench: Bench) -> Iterator[list[object]]:
 
     def encoded(frames: list[Image], size: tuple[int, int]) -> Path:
         path = bench.out / f"speed-{len(frames)}-{size[0]}.mp4"
-        with write_video(path, 10, size) as video:
-            for frame in frames:
-                video.write(cv2.resize(frame, size))
+        with write_video(path, size, 10) as write:
+            for index, frame in enumerate(frames):
+                write(frame, index / 10)
         return path
 
     for scene, task in (("mall", "crowd"), ("freeway", "vehicle")):
@@ -182,7 +182,7 @@ def _commands(bench: Bench) -> Iterator[list[object]]:
         videos = {f"{scene}'s test video": bench.video(scene)}
         if scene == "mall":
             videos |= {
-                f"mall at {w}×{h}, MPEG-4": encoded(frames[: 60 if w > 640 else None], (w, h))
+                f"mall at {w}×{h}": encoded(frames[: 60 if w > 640 else None], (w, h))
                 for w, h in SIZES
                 if w != 640
             }

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 log = logging.getLogger("edge_smmr")
@@ -12,16 +12,26 @@ T = TypeVar("T")
 _LOG_EVERY_SECONDS = 15
 
 
-def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
-    """Iterate with a bar and the time left; without a terminal, log a line now and then."""
+def progress(
+    items: Iterable[T], description: str, total: int, position: Callable[[T], int] | None = None
+) -> Iterator[T]:
+    """Iterate with a bar and the time left; without a terminal, log a line now and then.
+
+    `position` says how much of `total` is done with an item, where some are skipped.
+    """
+    placed = ((position(item) if position else done, item) for done, item in enumerate(items, 1))
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         from rich.console import Console
-        from rich.progress import track
+        from rich.progress import Progress
 
-        yield from track(items, description, total, console=Console(stderr=True), transient=True)
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(description, total=total or None)
+            for done, item in placed:
+                yield item
+                bar.update(task, completed=done)
         return
     start = logged = time.monotonic()
-    for done, item in enumerate(items, 1):
+    for done, item in placed:
         yield item
         now = time.monotonic()
         if now - logged > _LOG_EVERY_SECONDS and done < total:

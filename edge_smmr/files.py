@@ -48,3 +48,8 @@ def natural_key(name: object) -> list[int | str]:
 def spreadsheet_text(text: str) -> str:
     """Text that a spreadsheet shows rather than runs as a formula."""
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def printable(path: str) -> str:
+    """A file name need not be valid text, but JSON must be."""
+    return path.encode(errors="replace").decode()

@@ -4,10 +4,14 @@ import os
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
+from contextlib import suppress
+
+import av
 import pytest
 from helpers import program
 from hypothesis import settings
 
+from benchmarks.services import encode, rtsp_camera, wait_for
 from edge_smmr.data import synthetic
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
@@ -29,6 +33,29 @@ def plaza(tmp_path_factory):
 @pytest.fixture(scope="session")
 def road(tmp_path_factory):
     return _split("vehicle", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def clip(plaza):
+    """The plaza, as a camera would encode it."""
+    return encode(program("ffmpeg"), plaza / "video.mp4", plaza.with_name(f"{plaza.name}.mp4"))
+
+
+@pytest.fixture
+def stream(clip, tmp_path):
+    """An RTSP camera that loops the clip, and its URL."""
+    service, url = rtsp_camera(program("mediamtx"), program("ffmpeg"), clip, tmp_path)
+    with service:
+        wait_for(lambda: _answers(url))
+        yield service, url
+
+
+def _answers(url):
+    with (
+        suppress(av.FFmpegError),
+        av.open(url, options={"rtsp_transport": "tcp", "analyzeduration": "1"}),
+    ):
+        return True
 
 
 @pytest.fixture(autouse=True)

@@ -1,18 +1,25 @@
 """Running the product and the real programs that the tests need."""
 
+import csv
 import json
 import os
+import re
 import subprocess
 import sys
+import threading
 import urllib.error
 import urllib.request
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 
 from benchmarks.common import find_program
+from benchmarks.services import wait_for
 from edge_smmr.data import synthetic
 
 ROOT = Path(__file__).parent.parent
@@ -23,6 +30,8 @@ CROWD, VEHICLE, CROPS = (STORED / f"{name}.onnx" for name in ("crowd", "vehicle"
 
 # And as format 2 has them, with `novelty` and the statuses that follow the error.
 CROWD_2, VEHICLE_2 = (STORED.with_name("v2") / f"{name}.onnx" for name in ("crowd", "vehicle"))
+PEOPLE = ("camera", "--model", CROWD_2)
+ODD_NAME = '<b>"door" }} #+/é'
 
 
 def cli(*arguments, expect=0, **options):
@@ -45,6 +54,14 @@ def missing(what):
 
 def program(name):
     return find_program(name) or missing(name)
+
+
+def ffmpeg(*arguments):
+    subprocess.run([program("ffmpeg"), "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
+def log_rows(path="log.csv"):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
 
 
 def json_lines(*arguments, **options):
@@ -74,6 +91,17 @@ def shifted(image, right, down=0):
     return cv2.warpAffine(image, matrix, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
+def counting(url, *flags):
+    """The command that counts people there, in JSON."""
+    return [*COMMAND, *PEOPLE, "--json", "--source", url, *flags]
+
+
+def served_at(camera):
+    return wait_for(
+        lambda: re.search(r"(?:Preview|Metrics): (http://[\d.:]+)", "".join(camera.err))
+    )[1]
+
+
 def fetch(url, body=None, **headers):
     """The status and body of a request to one of our own servers."""
     request = urllib.request.Request(
@@ -86,3 +114,17 @@ def fetch(url, body=None, **headers):
             return reply.status, reply.read()
     except urllib.error.HTTPError as error:
         return error.code, error.read()
+
+
+@contextmanager
+def subscriber(port, prepare=lambda client: None):
+    client, messages, ready = Client(CallbackAPIVersion.VERSION2), {}, threading.Event()
+    client.on_connect = lambda *_: client.subscribe("#")
+    client.on_subscribe = lambda *_: ready.set()
+    client.on_message = lambda _, __, message: messages.update({message.topic: message.payload})
+    prepare(client)
+    client.connect("127.0.0.1", port)
+    client.loop_start()
+    assert ready.wait(60)
+    yield client, messages
+    client.disconnect()

@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_smmr.training.augment import Warp
+from edge_smmr.training.examples.warp import Warp
 from edge_smmr.training.weather import weather
 from edge_smmr.training.weather.clutter import add_clutter
 from edge_smmr.training.weather.faults import FAULTS

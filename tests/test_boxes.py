@@ -12,14 +12,14 @@ from edge_smmr.data import synthetic
 from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.data.pictures import place_shapes
 from edge_smmr.errors import RunError
+from edge_smmr.evaluation.evaluate import evaluate
+from edge_smmr.evaluation.report import write_report
 from edge_smmr.export.boxes import BOX, CLASSES
 from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.runtime import Model
-from edge_smmr.training.evaluation import evaluate
 from edge_smmr.training.recipes import boxes
-from edge_smmr.training.report import write_report
 from edge_smmr.training.scores import box_scores, match_boxes
-from edge_smmr.training.trained import Settings
+from edge_smmr.training.settings import Settings
 
 ROAD = synthetic.background("vehicle")
 

@@ -1,32 +1,21 @@
 """`camera` on recordings: its flags, settings and file outputs."""
 
-import csv
 import os
 import pty
 import shutil
 import signal
 import subprocess
-from datetime import datetime
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from helpers import COMMAND, CROWD, ROOT, VEHICLE, cli, frames_of, json_lines, refused, write_images
-from hypothesis import given
-from hypothesis import strategies as st
 
-from benchmarks.services import wait_for
-from edge_smmr.camera.frames import Frame
-from edge_smmr.camera.occupancy import Occupancy
-from edge_smmr.camera.outputs.background import BackgroundWriter
-from edge_smmr.camera.result import Result
-from edge_smmr.camera.secrets import expand, redact
-from edge_smmr.camera.settings import AlertSettings, read_settings
-from edge_smmr.camera.shapes import Shapes
+from edge_smmr.camera.settings import read_settings
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError
-from edge_smmr.media import Video
+from edge_smmr.sources.video import Video
 
 PEOPLE = ("camera", "--task", "crowd", "--model", CROWD, "--source")
 
@@ -75,81 +64,6 @@ def test_counts_are_null_while_it_cannot_see_and_then_recover():
     assert "count unknown (too_dark)" in done.stdout
 
 
-def test_the_csv_has_a_row_an_interval_and_appends():
-    frames = frames_of("crowd", 30)
-    write_images(Path("frames"), [*frames[:15], *[frames[0] * 0] * 15])
-    options = (
-        "--csv",
-        "log.csv",
-        "--interval",
-        1,
-        "--start",
-        "2027-01-02T08:00+01:00",
-        "--zone",
-        "=a=0,0,640,480",
-    )
-    counts = [line["count"] for line in json_lines(*PEOPLE, "frames", *options)]
-    with Path("log.csv").open("a") as log:
-        log.write("2027-01-02T")  # as a power cut leaves it
-    cli(*PEOPLE, "frames", *options)
-    rows = list(csv.DictReader(Path("log.csv").read_text().splitlines()))
-    assert rows[:3] == rows[4:]
-    assert datetime.fromisoformat(rows[1]["start"]) == datetime.fromisoformat(
-        "2027-01-02T07:00:01Z"
-    )
-    assert [float(row["observed"]) for row in rows[:3]] == pytest.approx([1, 0.4, 0], abs=0.01)
-    assert float(rows[0]["mean"]) == pytest.approx(np.mean(counts[:10]), abs=0.01)
-    assert float(rows[1]["zone_=a_max"]) == pytest.approx(max(counts[10:15]), abs=0.01)
-    assert rows[2]["mean"] == rows[2]["max"] == ""
-    assert "other columns" in refused(*PEOPLE, "frames", "--csv", "log.csv")
-
-
-def test_the_csvs_crossings_add_up_to_the_totals(road):
-    arguments = ("--model", VEHICLE, "--source", road / "video.mp4", "--line", "a=0,260,640,260")
-    totals = json_lines(
-        "camera", "--task", "vehicle", *arguments, "--csv", "log.csv", "--interval", 2
-    )[-1]["lines"]["a"]
-    rows = list(csv.DictReader(Path("log.csv").read_text().splitlines()))
-    assert totals["in"]
-    assert all(
-        sum(int(row[f"line_a_in_{label}"]) for row in rows) == n
-        for label, n in totals["in"].items()
-    )
-
-
-def test_a_full_disk_does_not_stop_the_counting(plaza):
-    done = cli(*PEOPLE, plaza / "video.mp4", "--json", "--csv", "/dev/full", "--interval", 1)
-    assert len(done.stdout.splitlines()) == 60
-    assert done.stderr.count("Cannot write") == 1
-
-
-def test_a_failing_writer_keeps_only_the_newest_and_catches_up():
-    written, failures = [], []
-
-    def write(piece):
-        if not failures:
-            failures.append(piece)
-            raise OSError(28, "No space left on device")
-        written.append(piece)
-
-    writer = BackgroundWriter("disk", write, backlog=3)
-    writer.put(b"0")
-    wait_for(lambda: failures)
-    for number in range(1, 100):
-        writer.put(b"%d" % number)
-    writer.close()
-    assert written[0] == b"0"
-    assert written[-3:] == [b"97", b"98", b"99"]
-
-
-def test_the_alert_has_hysteresis():
-    occupancy, alerts = Occupancy(0.01, AlertSettings(above=10, clear_below=7)), []
-    for time, count in enumerate([9, 11, 9, None, 8, 6, 9]):
-        occupancy.update(result := Result(Frame(time, time, None), "ok", Shapes(), count))
-        alerts.append(result.alert)
-    assert alerts == [False, True, True, None, True, False, False]
-
-
 def test_settings_scale_their_shapes_and_flags_override_them():
     write_images(Path("site/frames"), [cv2.resize(frames_of("crowd", 1)[0], (1280, 960))])
     shutil.copy(CROWD, "site/model.onnx")
@@ -183,9 +97,14 @@ def test_bad_settings_are_named(text, message):
     [
         (["--zone", "door"], "NAME=x,y"),
         (["--zone", "a=900,900,999,999"], "not on the 640x480 frame"),
+        (["--zone", "a=640,0,900,480"], "not on the 640x480 frame"),
+        (["--zone", "a=600,900,900,900,900,400"], "not on the 640x480 frame"),
+        (["--zone", "a=630,470,1900,1000"], "not on the 640x480 frame"),
+        (["--line", "a=600,900,900,400"], "not on the 640x480 frame"),
+        (["--fps", 1, "--fps=2"], "--fps is given twice"),
         (["--line", "a=1,2,1,2"], "two different ends"),
         (["--fps", 0], "above 0"),
-        (["--model", VEHICLE], "is a vehicle model"),
+        (["--classifier", VEHICLE], "is a vehicle model"),
         (["--preview", "--host", "0.0.0.0"], "set a token"),
     ],
 )
@@ -208,20 +127,10 @@ def test_finding_the_model(plaza):
     shutil.copy(CROWD, "data-home/edge-smmr")
     shutil.copy(VEHICLE, "model.onnx")
     assert len(json_lines(*arguments)) == 60
+    assert "vehicles" in json_lines("camera", *arguments[3:])[0]  # the model here says the task
     for name in ("a.onnx", "b.onnx"):
         shutil.copy(CROWD, name)
     assert "--model a.onnx\n  --model b.onnx" in refused(*arguments)
-
-
-@given(st.text("ab:@/#?%& é", min_size=1, max_size=8).map("Z{}Z".format))
-def test_passwords_never_show(password):
-    assert redact(f"rtsp://me:{password}@host/a") == "rtsp://me:***@host/a"
-    assert "Z" not in redact(f"http://host/a?user=me&password={password.replace('&', '')}&b=1")
-
-
-def test_a_password_from_the_environment_is_escaped(monkeypatch):
-    monkeypatch.setenv("SECRET", "a@b/c")
-    assert expand("rtsp://me:${SECRET}@host/${SECRET}") == "rtsp://me:a%40b%2Fc@host/a@b/c"
 
 
 @pytest.mark.parametrize("ending", ["closed pipe", "Ctrl-C"])

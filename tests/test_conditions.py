@@ -10,12 +10,12 @@ from edge_smmr.data import synthetic
 from edge_smmr.data.csv_writer import write_labels
 from edge_smmr.data.dataset import Sample
 from edge_smmr.errors import InputError
+from edge_smmr.evaluation.evaluate import evaluate
 from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.runtime import Model
 from edge_smmr.tasks import TASKS
-from edge_smmr.training.evaluation import evaluate
+from edge_smmr.training.settings import Settings
 from edge_smmr.training.train import train
-from edge_smmr.training.trained import Settings
 
 PLAZA = synthetic.background("crowd")
 UNSEEN = list(synthetic.render("crowd", 400, seed=2))[::25]

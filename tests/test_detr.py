@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 from scipy.special import expit, softmax
 
 from edge_smmr.errors import InputError
-from edge_smmr.training.teaching.detr import Detr
+from edge_smmr.teaching.detr import Detr
 
 WIDTH, HEADS, QUERIES = 8, 2, 5
 

@@ -7,11 +7,8 @@ import numpy as np
 import pytest
 from helpers import CROWD, CROWD_2, VEHICLE_2, frames_of, json_lines, program
 
-from edge_smmr.camera.counting import make_counter
-from edge_smmr.camera.frames import Frame
-from edge_smmr.camera.shapes import Shapes
+from edge_smmr.camera import Counter
 from edge_smmr.data import synthetic
-from edge_smmr.runtime import load
 
 
 def half_size(images):
@@ -39,9 +36,9 @@ def test_a_starved_encoders_flicker_does_not_end_a_freeze():
     moving = frames_of("crowd", 30)
     noise = np.random.default_rng(0).integers(0, 28, (20, 480, 640, 1), np.uint8).repeat(3, axis=3)
     flicker = [cv2.add(moving[10], grain) for grain in noise]
-    counter = make_counter(load(CROWD_2), Shapes(), Shapes())
+    counter = Counter(CROWD_2)
     images = [*moving[:10], *[moving[10]] * 20, *flicker, *moving[20:]]
-    statuses = [counter(Frame(n, n / 10, image)).status for n, image in enumerate(images)]
+    statuses = [counter.update(image, n / 10).status for n, image in enumerate(images)]
     assert (set(statuses[25:50]), statuses[-1]) == ({"frozen"}, "ok")
 
 
@@ -56,7 +53,7 @@ def test_a_still_room_is_not_frozen(is_empty):
 @pytest.mark.parametrize(("is_empty", "seconds"), [(False, 12), (True, 60)])
 def test_a_picture_that_never_changes_is_frozen_in_the_end(is_empty, seconds):
     image = synthetic.background("crowd") if is_empty else frames_of("crowd", 1)[0]
-    counter = make_counter(load(CROWD), Shapes(), Shapes())
-    statuses = [counter(Frame(second, second, image)).status for second in range(70)]
+    counter = Counter(CROWD)
+    statuses = [counter.update(image, second).status for second in range(70)]
     assert statuses.index("frozen") == pytest.approx(seconds, abs=1)
     assert set(statuses[seconds + 1 :]) == {"frozen"}

@@ -23,8 +23,8 @@ from helpers import (
     program,
 )
 
-from edge_smmr.media import Video
 from edge_smmr.runtime import load
+from edge_smmr.sources.video import Video
 
 HOSTS = ROOT / "runtime"
 SCENES = [(CROWD, "crowd"), (VEHICLE, "vehicle")]
@@ -68,7 +68,7 @@ def test_opencv_host(plaza, road):
             load(model),
         )
         expected = [
-            count_of(library.predict(image)) for *_, image in Video(folder / "video.mp4").frames()
+            count_of(library.predict(image)) for _, image in Video(folder / "video.mp4").images()
         ]
         assert [float(line.split()[1]) for line in lines] == pytest.approx(expected, abs=1e-3)
     for model in (CROWD, CROWD_2):

@@ -1,4 +1,4 @@
-from collections import Counter
+import collections
 
 import numpy as np
 import pytest
@@ -7,26 +7,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.path import Path as Outline
 
-from edge_smmr.camera.counting import make_counter
-from edge_smmr.camera.frames import Frame
-from edge_smmr.camera.lines import LineCounter
-from edge_smmr.camera.people import PeopleFinder
-from edge_smmr.camera.shapes import Shapes, contains
-from edge_smmr.camera.tracks import Track, Tracker
+from edge_smmr.camera import Counter, Sighting
+from edge_smmr.counting.density import unit_bumps
+from edge_smmr.counting.lines import Line
+from edge_smmr.counting.people import PeopleFinder
+from edge_smmr.counting.shapes import contains
+from edge_smmr.counting.tracks import Gains, Tracker
 from edge_smmr.data import synthetic
-from edge_smmr.density import unit_bumps
-from edge_smmr.runtime import load
 
 ACROSS = np.array([[100.0, 200], [300, 200]])
 
 
 def crossings(path, ends=ACROSS):
     """(in, out) for one object of size 40 at each (x, y), or hidden where there is None."""
-    tracker, line = Tracker((640, 480), 0.5), LineCounter("a", ends)
+    tracker, line, ways = Tracker(Gains(1, 0.5), ["car"]), Line("a", ends, 0.15), []
     for frame, place in enumerate(path):
-        for track in tracker.update(frame / 10, [(*place, 40)] if place else []):
-            line.observe(track, "car")
-    return line.totals["in"].get("car", 0), line.totals["out"].get("car", 0)
+        tracks = tracker.update(frame / 10, [Sighting(*place, 40)] if place else [], (640, 480))
+        ways += [crossing.direction for crossing in line.update(tracks, 0.1)[1]]
+    return ways.count("in"), ways.count("out")
 
 
 def down(ys, x=200):
@@ -63,8 +61,12 @@ def test_rightward_is_in_for_a_line_drawn_upward():
 
 
 def test_the_class_is_voted_over_the_track():
-    track = Track(1, 0, 0, 1, 0)
-    assert [track.vote(p, 1) for p in ([0.9, 0.1], [0.9, 0.1], [0.1, 0.9])] == [0, 0, 0]
+    tracker, bus, car = Tracker(Gains(1, 0.5), ["car", "bus"]), (0.1, 0.9), (0.9, 0.1)
+    labels = [
+        tracker.update(n / 10, [Sighting(9, 9, 40, probabilities=votes)], (640, 480))[0].label
+        for n, votes in enumerate([bus, bus, bus, car, car, (1, 0), car])
+    ]
+    assert labels == ["bus"] * 5 + ["car"] * 2
 
 
 @given(st.integers(0, 10**6))
@@ -84,20 +86,18 @@ def test_people_are_found_where_the_density_has_them(seed):
         -2, 2, (4, 2)
     )
     density = unit_bumps(places[:, 1], 22, 1.1).T @ unit_bumps(places[:, 0], 28, 1.1)
-    found = PeopleFinder((22, 28), 1.1)(density)
+    found = PeopleFinder((22, 28), 1.1)(density)[0]
     assert len(found) == 4
     assert np.linalg.norm(found[:, None] - places, axis=2).min(axis=0).max() < 0.2
 
 
 def run_scene(model, task, ends, frames, classifier=None, step=0.1):
     """The line's last report, and the true totals by (direction, class)."""
-    counter = make_counter(
-        load(model), Shapes(lines={"a": np.array(ends, float)}), Shapes(), classifier
-    )
-    side_of = LineCounter("truth", np.array(ends, float)).locate
-    truth, sides = Counter(), {}
+    counter = Counter(model, lines={"a": ends}, classifier=classifier)
+    side_of = Line("truth", np.array(ends, float), 0).locate
+    truth, sides = collections.Counter(), {}
     for index, (image, actors) in enumerate(synthetic.render(task, frames, seed=11)):
-        result = counter(Frame(index, index * step, image))
+        result = counter.update(image, index * step)
         for actor in actors:
             is_in = side_of(actor.x, actor.y)[1] > 0
             truth["in" if is_in else "out", actor.label] += sides.get(actor.track, is_in) != is_in
@@ -106,8 +106,8 @@ def run_scene(model, task, ends, frames, classifier=None, step=0.1):
 
 
 def miscounted(report, truth):
-    counted = Counter(
-        {(way, label): n for way in ("in", "out") for label, n in report[way].items()}
+    counted = collections.Counter(
+        {(way, label): n for way in ("in", "out") for label, n in report.totals[way].items()}
     )
     return ((counted - truth) + (truth - counted)).total()
 
@@ -116,41 +116,33 @@ def miscounted(report, truth):
     ("model", "classifier"), [(VEHICLE, None), (VEHICLE, CROPS), (CROPS, None)]
 )
 def test_synthetic_traffic_totals(model, classifier):
-    report, truth = run_scene(
-        model, "vehicle", [[110, 260], [530, 260]], 400, classifier and load(classifier)
-    )
+    report, truth = run_scene(model, "vehicle", [[110, 260], [530, 260]], 400, classifier)
     assert truth.total() > 30
     # Motion alone needs a few seconds to learn the road, and runs close vehicles together.
     assert miscounted(report, truth) <= (0.3 * truth.total() if model == CROPS else 1)
 
 
 def test_a_camera_that_returns_in_another_shape_is_a_changed_scene():
-    counter, (image, _) = (
-        make_counter(load(CROWD), Shapes(), Shapes()),
-        next(synthetic.render("crowd", 1, 0)),
-    )
-    statuses = [
-        counter(Frame(0, 0, picture)).status for picture in (image, image[:300], image[::2, ::2])
-    ]
+    counter, (image, _) = Counter(CROWD), next(synthetic.render("crowd", 1, 0))
+    statuses = [counter.update(x, 0).status for x in (image, image[:300], image[::2, ::2])]
     assert statuses == ["ok", "scene_changed", "ok"]
 
 
 def test_people_cross_a_line():
     report, truth = run_scene(CROWD, "crowd", [[320, 480], [320, 100]], 400)
-    assert report["status"] == "ok"
+    assert report.status == "ok"
     assert miscounted(report, truth) <= 0.15 * truth.total()
 
 
 def test_too_few_frames_a_second_count_nothing():
     report, truth = run_scene(CROWD, "crowd", [[320, 480], [320, 100]], 150, step=0.5)
     assert truth.total() > 0
-    assert report == {"in": {}, "out": {}, "status": "unreliable"}
+    assert (report.totals, report.reason) == ({"in": {}, "out": {}}, "low_frame_rate")
+    assert report.observed == 0
 
 
 def test_too_dense_a_crowd_counts_nothing():
-    counter = make_counter(
-        load(CROWD), Shapes(lines={"a": np.array([[320.0, 480], [320, 100]])}), Shapes()
-    )
+    counter = Counter(CROWD, lines={"a": [320, 480, 320, 100]})
     rng = np.random.default_rng(0)
     people = [
         (rng.uniform(150, 400), y, rng.integers(20, 220, (3, 3)).tolist())
@@ -162,5 +154,8 @@ def test_too_dense_a_crowd_counts_nothing():
             synthetic.draw_actor(
                 image, synthetic.Actor(0, "person", x + 4 * index, y, 0, 0, colours)
             )
-        result = counter(Frame(index, index / 10, image))
-    assert result.lines["a"] == {"in": {}, "out": {}, "status": "unreliable"}
+        result = counter.update(image, index / 10)
+    assert (result.lines["a"].totals, result.lines["a"].reason) == (
+        {"in": {}, "out": {}},
+        "crowded",
+    )

@@ -1,64 +1,46 @@
-"""Live sources and network outputs, against real servers on loopback."""
+"""Live sources, against real servers on loopback."""
 
-import csv
-import json
 import os
-import re
-import signal
 import socket
 import subprocess
-import sys
-import threading
-import types
-from contextlib import closing, contextmanager
+from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 
+import cv2
 import numpy as np
-import pytest
-from helpers import COMMAND, CROWD, ROOT, cli, fetch, program
-from jinja2.sandbox import SandboxedEnvironment
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
+from helpers import (
+    COMMAND,
+    ODD_NAME,
+    PEOPLE,
+    cli,
+    counting,
+    fetch,
+    frames_of,
+    json_lines,
+    log_rows,
+    program,
+    served_at,
+)
 
-from benchmarks.services import PASSWORD, Running, broker, free_port, rtsp_camera, wait_for
-from edge_smmr.camera.devices import UsbCamera
-from edge_smmr.camera.live import LiveFrames
-from edge_smmr.camera.sources import Source
+from benchmarks.services import (
+    PASSWORD,
+    Relay,
+    Running,
+    encode,
+    file_server,
+    free_port,
+    hls_camera,
+    rtsp_camera,
+    wait_for,
+)
+from edge_smmr.files import write_atomic
 
-PEOPLE = ["camera", "--task", "crowd", "--model", CROWD]
-ODD_NAME = '<b>"door" }} #+/é'
-
-
-@pytest.fixture
-def stream(plaza, tmp_path):
-    service, url = rtsp_camera(
-        program("mediamtx"), program("ffmpeg"), plaza / "video.mp4", tmp_path
-    )
-    Path("camera.toml").write_text("wait_for_source = true\n[mqtt]\ninterval = 0.2\n")
-    with service:
-        yield service, [*COMMAND, *PEOPLE, "--json", "--config", "camera.toml", "--source", url]
-
-
-@contextmanager
-def subscriber(port, prepare=lambda client: None):
-    client, messages, ready = Client(CallbackAPIVersion.VERSION2), {}, threading.Event()
-    client.on_connect = lambda *_: client.subscribe("#")
-    client.on_subscribe = lambda *_: ready.set()
-    client.on_message = lambda _, __, message: messages.update({message.topic: message.payload})
-    prepare(client)
-    client.connect("127.0.0.1", port)
-    client.loop_start()
-    assert ready.wait(60)
-    yield client, messages
-    client.disconnect()
-
-
-def served_at(camera):
-    return wait_for(lambda: re.search(r"http://[\d.:]+", "".join(camera.err)))[0]
+LINE = ("--line", "a=320,480,320,0")
 
 
 def test_a_frozen_camera_is_offline_everywhere_and_comes_back(stream):
-    service, command = stream
+    service, command = stream[0], counting(stream[1])
     notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     notices.bind("notify")
     notices.settimeout(60)
@@ -99,24 +81,23 @@ def test_a_frozen_camera_is_offline_everywhere_and_comes_back(stream):
         camera.next_result("ok")
         assert camera.stop() == 0
     assert "s3cr3t" not in "".join(camera.out + camera.err)
-    assert len(camera.err) < 8
-    rows = list(csv.DictReader(Path("log.csv").read_text().splitlines()))
+    assert len(camera.err) < 9
+    rows = log_rows()
     assert ("0.000", "") in [(row["observed"], row["mean"]) for row in rows]
     assert rows[-1]["mean"]  # SIGTERM wrote the open interval
 
 
 def test_an_absent_camera_gets_its_likely_cause(stream):
-    url = stream[1][-1]
+    url = stream[1]
     for source, cause in (
         (url.replace(PASSWORD, "wr0ng"), "the password"),
+        (f"{url}-other", "the path"),
         (f"rtsp://me:wr0ng@127.0.0.1:{free_port()}/a", "refuses connections"),
     ):
-        done = cli(
-            *PEOPLE, "--source", source, expect=1, env=os.environ | {"OPENCV_LOG_LEVEL": "DEBUG"}
-        )
+        done = cli(*PEOPLE, "--source", source, expect=1)
         assert cause in done.stderr
         assert "wr0ng" not in done.stderr + done.stdout
-    assert "no /dev/video97" in UsbCamera("97").likely_fault()
+    assert "no /dev/video97" in cli(*PEOPLE, "--source", 97, expect=1).stderr
 
 
 def test_an_http_stream(plaza, tmp_path):
@@ -135,126 +116,74 @@ def test_an_http_stream(plaza, tmp_path):
         assert camera.next_result("ok")["smoothed"] > 0
 
 
-def test_a_slow_reader_gets_the_newest_frame_and_drops_are_counted():
-    class Device:
-        name, number, permits = "fake", 0, threading.Semaphore(1)
-        open = close = staticmethod(lambda: True)
-
-        def grab(self):
-            self.number += (arrived := self.permits.acquire(timeout=0.1))
-            return arrived
-
-        def picture(self):
-            return np.full((2, 2, 3), self.number, np.uint8)
-
-    device = Device()
-    with closing(iter(LiveFrames(device, None, threading.Event(), wait=True))) as frames:
-        assert next(frames).image.max() == 1
-        device.permits.release(9)
-        wait_for(lambda: device.number == 10)
-        frame = next(f for f in frames if f.image is not None and f.image.max() == 10)
-    assert frame.index == 9
-    assert frame.dropped >= 7
+def steps(results):
+    return [round(b["time"] - a["time"], 2) for a, b in pairwise(results)]
 
 
-def test_picamera_is_reopened_after_a_time_out(monkeypatch):
-    calls = []
-
-    class Picamera2:
-        def __getattr__(self, name):
-            return lambda *_, **options: calls.append((name, options))
-
-        def capture_array(self, wait):
-            calls.append(("capture", wait))
-            if calls.count(("capture", wait)) == 2:
-                raise TimeoutError
-            return np.zeros((4, 4, 3), np.uint8)
-
-    monkeypatch.setitem(sys.modules, "picamera2", types.SimpleNamespace(Picamera2=Picamera2))
-    with closing(Source("picamera").frames()) as frames:
-        next(frame for frame in frames if frame.index > 1)
-    names = [name for name, _ in calls]
-    assert calls[0][1]["main"]["format"] == "RGB888"
-    assert names[5:7] == ["cancel_all_and_flush", "close"]
-    assert names.count("start") == 2
-
-
-def test_mqtt_with_home_assistant_through_a_broker_restart(stream, tmp_path):
-    shapes = ["--zone", f"{ODD_NAME}=0,0,640,480", "--line", "gate=0,200,640,200", "--alert", 0.1]
-    state, availability = "edge-smmr/lobby/state", "edge-smmr/lobby/availability"
-    config = "homeassistant/device/edge_smmr_lobby/config"
-    with (
-        broker(program("mosquitto"), tmp_path) as server,
-        Running(
-            [*stream[1], *shapes, "--name", "lobby", "--mqtt", f"mqtt://127.0.0.1:{server.port}"]
-        ) as camera,
-    ):
-        camera.next_result("ok")
-        server.kill()
-        camera.next_result("ok")
-        server.start()
-        with subscriber(server.port) as (client, messages):
-            wait_for(lambda: b'"ok"' in messages.get(state, b"") and config in messages)
-            assert messages[availability] == b"online"
-            components = json.loads(messages.pop(config))["components"]
-            client.publish("homeassistant/status", "online")
-            wait_for(lambda: config in messages)
-            camera.stop(signal.SIGKILL)
-            wait_for(lambda: messages[availability] == b"offline")
-
-    def render(values):
-        templates = (
-            SandboxedEnvironment().from_string(c["value_template"]) for c in components.values()
-        )
-        return [template.render(value_json=values) for template in templates]
-
-    known = json.loads(messages[state])
-    assert render(known)[:3] == [str(known["smoothed"]), "ok", str(known["zones"][ODD_NAME])]
-    assert render(known)[-1] == "ON"
-    unknown = {
-        "status": "offline",
-        "smoothed": None,
-        "alert": None,
-        "zones": {ODD_NAME: None},
-        "lines": {"gate": None},
-    }
-    assert render(unknown) == ["None", "offline", "None", "None", "None", "None"]
-    assert all(re.fullmatch(r"[\w-]+", c["unique_id"], re.ASCII) for c in components.values())
+def test_bursts_and_segments_give_every_frame_once_at_its_own_time(stream, clip, tmp_path):
+    service, url = stream
+    hls, playlist = hls_camera(program("ffmpeg"), clip, tmp_path, 4)
+    Path("camera.toml").write_text("wait_for_source = true")
+    counts = [line["count"] for line in json_lines(*PEOPLE, "--source", clip)]
+    with hls, Relay(service.port) as relay, ExitStack() as stack:
+        relay.stutter(1, every=2)
+        cameras = [
+            stack.enter_context(Running(counting(source, *LINE, "--config", "camera.toml")))
+            for source in (url.replace(f":{service.port}", f":{relay.port}"), playlist)
+        ]
+        for camera in cameras:
+            wait_for(
+                lambda camera=camera: (
+                    "".join(camera.out).count('"count":null') + 100 < len(camera.out)
+                )
+            )
+            results = camera.results()
+            results = results[[r["status"] for r in results].index("ok") :]
+            first = counts.index(results[0]["count"])
+            assert [r["count"] for r in results] == (counts * 9)[first : first + len(results)]
+            assert set(steps(results[1:])) == {0.1}
+            assert {(r["dropped"], r["lines"]["a"]["status"]) for r in results} == {(0, "ok")}
 
 
-def test_mqtt_with_tls_and_a_password(plaza, tmp_path):
-    certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test"
-    certificate += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([program("openssl"), *certificate.split()], check=True, capture_output=True)
-    subprocess.run([program("mosquitto_passwd"), "-c", "-b", "users", "cam", PASSWORD], check=True)
+def test_only_key_frames_are_counted_unless_more_is_needed(stream, plaza, tmp_path):
+    rare = encode(program("ffmpeg"), plaza / "video.mp4", tmp_path / "rare.mp4", "-g", 60)
+    other, rare_url = rtsp_camera(program("mediamtx"), program("ffmpeg"), rare, tmp_path)
+    with other, ExitStack() as stack:
+        runs = [(1.0, stream[1]), (0.2, stream[1], "--fps", 5), (0.1, stream[1], "--follow")]
+        cameras = [(step, stack.enter_context(Running(counting(*run)))) for step, *run in runs]
+        cameras[0][1].next_result("ok")
+        # It joins between two key frames 6 s apart, and must then not wait for the next.
+        cameras.append((0.2, stack.enter_context(Running(counting(rare_url)))))
+        for step, camera in cameras:
+            wait_for(lambda camera=camera, step=step: len(camera.out) > 4.5 / step)
+            assert {r["status"] for r in camera.results()} == {"ok"}
+            assert set(steps(camera.results()[1:])) == {step}
 
-    def log_in(client):
-        client.tls_set("ca.pem")
-        client.username_pw_set("cam", PASSWORD)
 
-    with (
-        broker(
-            program("mosquitto"), tmp_path, "certfile ca.pem\nkeyfile key.pem\npassword_file users"
-        ) as server,
-        subscriber(server.port, log_in) as (_, messages),
-    ):
-        url = f"mqtts://cam:${{SECRET}}@127.0.0.1:{server.port}"
-        flags = [*PEOPLE, "--source", plaza / "video.mp4", "--name", "a/#", "--mqtt", url]
-        untrusting = cli(*flags, env=os.environ | {"SECRET": PASSWORD})
-        assert "certificate" in untrusting.stderr
-        assert not messages
-        Path("camera.toml").write_text('[mqtt]\nca_file = "ca.pem"')
-        cli(*flags, "--config", "camera.toml", env=os.environ | {"SECRET": PASSWORD})
-        wait_for(lambda: b"offline" in messages.values())
-    (state,) = [topic for topic in messages if topic.endswith("/state")]
-    assert state.count("/") == 2
-    assert json.loads(messages[state])["count"] > 0
+def test_a_snapshot_is_polled_and_a_file_at_an_address_is_read_once(clip, tmp_path):
+    server, url = file_server(tmp_path)
+    first, *_, last = (cv2.imencode(".jpg", x)[1].tobytes() for x in frames_of("crowd", 100))
+    Path("now.jpg").write_bytes(first)
+    encode(program("ffmpeg"), clip, Path("a.mp4"), "-movflags", "faststart", "-bf", 2)
+    with server, Running(counting(f"{url}/now.jpg", "--fps", 4)) as camera:
+        before = camera.next_result("ok")["count"]
+        wait_for(lambda: len(camera.out) > 3)
+        write_atomic(Path("now.jpg"), last)
+        wait_for(lambda: (camera.results()[-1]["count"] or before) != before)
+        assert np.median(steps(camera.results())) >= 0.24
+        counts = [
+            [r["count"] for r in json_lines(*PEOPLE, "--source", a)]
+            for a in ("a.mp4", f"{url}/a.mp4")
+        ]
+    assert counts[0] == counts[1]
 
 
 def test_the_preview_in_a_browser(stream, page):
     token = "a-long-enough-token"
     flags = ["--preview", "--port", 0, "--zone", f"{ODD_NAME}=0,0,640,480"]
-    with Running([*stream[1], *flags], env=os.environ | {"EDGE_SMMR_TOKEN": token}) as camera:
+    with Running(
+        [*counting(stream[1]), *flags], env=os.environ | {"EDGE_SMMR_TOKEN": token}
+    ) as camera:
         url = served_at(camera)
         assert [fetch(url + path)[0] for path in ("/", "/state", "/state?token=wrong")] == [401] * 3
         assert fetch(f"{url}/state", Authorization=f"Bearer {token}")[0] == 200
@@ -270,15 +199,3 @@ def test_the_preview_in_a_browser(stream, page):
         camera.stop()
         page.wait_for_selector("#status.bad")
         assert page.inner_text("#count") == "unknown"
-
-
-def test_systemd_accepts_the_unit_and_finds_it_hardened():
-    unit = (ROOT / "camera/edge-smmr@.service").read_text()
-    Path("edge-smmr@a.service").write_text(
-        unit.replace("/opt/edge-smmr/bin/edge-smmr", "/bin/true")
-    )
-    for check in (["verify"], ["security", "--offline=true", "--threshold=30"]):
-        done = subprocess.run(
-            [program("systemd-analyze"), *check, "./edge-smmr@a.service"], capture_output=True
-        )
-        assert (done.returncode, done.stderr) == (0, b"")

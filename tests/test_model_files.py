@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from helpers import CROWD, STORED, cli, frames_of, refused, shifted
+from helpers import CROWD, STORED, cli, frames_of, log_rows, refused, shifted
 
 from edge_smmr.camera.settings import read_settings
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError, RunError
+from edge_smmr.export.model_file import load_model
 from edge_smmr.export.writer import to_onnx_bytes, write_onnx
 from edge_smmr.files import atomic_path
 from edge_smmr.runtime import Model, load
-from edge_smmr.training.model_file import load_model
 
 
 @pytest.mark.parametrize("name", ["crowd", "vehicle", "crops", "../v2/crowd", "../v2/vehicle"])
@@ -55,9 +55,10 @@ def test_format_1_settings_labels_and_logs_open(plaza):
     ]
     assert read_settings(Path("stored/camera.toml")).alert.above == 20
     cli("camera", "--config", "stored/camera.toml")
-    before, after = (STORED / "counts.csv").read_text(), Path("stored/counts.csv").read_text()
-    assert after.startswith(before)
-    assert len(after) > len(before)
+    before, after = log_rows(STORED / "counts.csv"), log_rows("stored/counts.csv")
+    assert after[:2] == [row | {"line_door_observed": "", "line_door_reason": ""} for row in before]
+    assert list(after[2])[: len(before[0])] == list(before[0])
+    assert after[2]["line_door_observed"] == "1.000"
 
 
 def test_a_pickle_that_would_run_code_is_refused_by_name():

@@ -19,9 +19,9 @@ from sklearn.pipeline import make_pipeline
 from edge_smmr import HME, MFA, SMMR
 from edge_smmr.errors import InputError
 from edge_smmr.export.estimators import export_estimator
+from edge_smmr.export.model_file import load_model
 from edge_smmr.export.writer import write_onnx
 from edge_smmr.runtime.session import open_session
-from edge_smmr.training.model_file import load_model
 
 RNG = np.random.default_rng(0)
 PLAIN = RNG.normal(size=(200, 4)).astype(np.float32)

@@ -1,12 +1,11 @@
 import json
 import struct
-import subprocess
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from helpers import program
+from helpers import ffmpeg
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -15,7 +14,7 @@ from edge_smmr.data.dataset import Sample
 from edge_smmr.data.folder import EVAL_SPLITS, read_dataset, read_folder
 from edge_smmr.data.pictures import place_shapes
 from edge_smmr.errors import InputError
-from edge_smmr.media import Video, read_image
+from edge_smmr.images import read_image
 from edge_smmr.tasks import TASKS
 
 CLEAN = "file,x,y\na1.png,10.5,20\na1.png,30,40.25\na2.png,,\n"
@@ -179,31 +178,11 @@ def test_unusual_photos_are_ordinary():
     np.testing.assert_array_equal(read_image(Path("deep.png")), picture)
 
 
-def ffmpeg(*arguments):
-    subprocess.run([program("ffmpeg"), "-v", "error", *map(str, arguments)], check=True)
-
-
-@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.avi"])
-def test_a_truncated_video_is_reported(plaza, name):
-    ffmpeg("-i", plaza / "video.mp4", "-c", "copy", "-movflags", "faststart", name)
-    path = Path(name)
-    assert Video(path).count_frames() == 60
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match="truncated"):
-        Video(path).count_frames()
-
-
-def test_trimmed_rotated_and_variable_rate_videos(plaza):
-    source = plaza / "video.mp4"
-    ffmpeg("-ss", 0.9, "-i", source, "-c", "copy", "trimmed.mp4")
-    assert Video(Path("trimmed.mp4")).count_frames() in range(50, 61)
-    ffmpeg("-i", source, "-c", "copy", "-metadata:s:v", "rotate=90", "turned.mp4")
-    turned = Video(Path("turned.mp4"))
-    assert next(turned.frames())[2].shape[1::-1] == turned.size == (480, 640)
-    ffmpeg("-i", source, "-vf", "select='lt(n,3)+eq(n,30)'", "-vsync", "vfr", "uneven.mp4")
-    assert [time for _, time, _ in Video(Path("uneven.mp4")).frames()] == pytest.approx(
-        [0, 0.1, 0.2, 3]
-    )
+def test_a_video_is_found_whatever_its_suffix(plaza):
+    ffmpeg("-i", plaza / "video.mp4", "-c", "copy", "-f", "mpegts", "clip.xyz")
+    Path("notes.nfo").write_text("FFmpeg can draw a text file as a video.\n" * 99)
+    Path("points.csv").write_text("frame,x,y\n59,10,10\n")
+    assert [sample.name for sample in read_folder(Path()).samples] == ["clip.xyz frame 59"]
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

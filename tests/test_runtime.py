@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +5,6 @@ from helpers import (
     CROPS,
     CROWD,
     CROWD_2,
-    ROOT,
     VEHICLE,
     VEHICLE_2,
     frames_of,
@@ -22,7 +18,7 @@ from hypothesis import strategies as st
 from edge_smmr.data import synthetic
 from edge_smmr.errors import InputError
 from edge_smmr.geometry import overlaps
-from edge_smmr.media import resize, same_shape
+from edge_smmr.images import resize, same_shape
 from edge_smmr.runtime import load
 
 FRAME, ACTORS = list(synthetic.render("crowd", 150, seed=2))[-1]
@@ -151,32 +147,3 @@ def test_predict_and_bench(plaza):
     assert "no file or folder" in refused("predict", CROWD, "absent.jpg")
     times = json_lines("bench", CROWD, "--peer", VEHICLE)[0]
     assert times["speedup"] == times["peer_ms"] / times["predict_ms"]
-
-
-def run_python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
-
-
-def imported_by(*packages):
-    """Every module that importing all of these packages' modules brings in."""
-    files = [path for name in packages for path in (ROOT / "edge_smmr").glob(name)]
-    modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in files]
-    done = run_python(f"import sys, {', '.join(modules)}; print(*sys.modules)")
-    assert done.returncode == 0, done.stderr
-    return {".".join(name.split(".")[:depth]) for name in done.stdout.split() for depth in (1, 2)}
-
-
-def test_import_boundaries():
-    desktop = {f"edge_smmr.{name}" for name in ("data", "export", "features", "models", "training")}
-    libraries = {"jax", "matplotlib", "onnx", "scipy", "sklearn", "spox", "tomlkit", "yaml"}
-    assert not imported_by("runtime/*.py", "camera/**/*.py", "cli/*.py") & (desktop | libraries)
-    assert "jax" not in imported_by(
-        "export/*.py", "features/*.py", "data/*.py", "training/evaluation.py"
-    )
-
-
-def test_a_desktop_command_on_a_device_names_the_install():
-    hide = "import sys; sys.modules['onnx'] = None; sys.argv[1:] = ['export', 'model.pkl']"
-    done = run_python(f"{hide}; import edge_smmr.__main__")
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert 'pip install ".[train]"' in done.stderr

@@ -9,21 +9,21 @@ import numpy as np
 import pytest
 from helpers import frames_of, shifted, write_images
 
-from edge_smmr.camera.sources import Source
 from edge_smmr.cli import teach as teach_command
 from edge_smmr.data import synthetic
 from edge_smmr.data.csv_writer import write_labels
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError
+from edge_smmr.evaluation.evaluate import evaluate
 from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.runtime import Model, load
+from edge_smmr.sources.source import Source
 from edge_smmr.tasks import TASKS
-from edge_smmr.training.evaluation import evaluate
-from edge_smmr.training.teaching import detr, sampling
-from edge_smmr.training.teaching.teach import Lesson
-from edge_smmr.training.teaching.tiles import Detector
+from edge_smmr.teaching import detr, sampling
+from edge_smmr.teaching.lesson import Lesson
+from edge_smmr.teaching.tiles import Detector
+from edge_smmr.training.settings import Settings
 from edge_smmr.training.train import train
-from edge_smmr.training.trained import Settings
 
 MARK = (255, 0, 255)
 

@@ -9,13 +9,13 @@ from helpers import cli, frames_of, json_lines, refused, write_images
 
 from edge_smmr.data import synthetic
 from edge_smmr.data.folder import read_folder
+from edge_smmr.evaluation.evaluate import evaluate
 from edge_smmr.export.writer import to_onnx_bytes
-from edge_smmr.media import Video
 from edge_smmr.runtime import Model
+from edge_smmr.sources.video import Video
 from edge_smmr.tasks import TASKS
-from edge_smmr.training.evaluation import evaluate
+from edge_smmr.training.settings import Settings
 from edge_smmr.training.train import train
-from edge_smmr.training.trained import Settings
 
 
 @pytest.fixture(scope="module")

@@ -9,16 +9,16 @@ from helpers import CROPS, VEHICLE, cli, json_lines
 
 from edge_smmr.data import synthetic
 from edge_smmr.data.folder import read_folder
+from edge_smmr.evaluation.evaluate import evaluate
+from edge_smmr.evaluation.report import write_report
+from edge_smmr.export.model_file import load_model, save_model
 from edge_smmr.export.writer import write_onnx
 from edge_smmr.geometry import crop
 from edge_smmr.runtime import load
 from edge_smmr.tasks import TASKS
-from edge_smmr.training.evaluation import evaluate
-from edge_smmr.training.model_file import load_model, save_model
-from edge_smmr.training.report import write_report
 from edge_smmr.training.scores import detection_scores, match_boxes
+from edge_smmr.training.settings import Settings
 from edge_smmr.training.train import train
-from edge_smmr.training.trained import Settings
 
 
 def scores_of(task, folder, unseen, recipe="default", effort=1.0):

@@ -1,1 +1,20 @@
-"""From a source of frames to counts, tracks and outputs."""
+"""Counting on a camera: `Counter` for an app's own frames, and the service behind the command."""
+
+from edge_smmr.camera.counter import Counter
+from edge_smmr.camera.result import Result
+from edge_smmr.counting.alert import AlertSettings
+from edge_smmr.counting.events import Crossing, Event
+from edge_smmr.counting.lines import LineCount
+from edge_smmr.counting.sightings import Sighting
+from edge_smmr.counting.tracks import Track
+
+__all__ = [
+    "AlertSettings",
+    "Counter",
+    "Crossing",
+    "Event",
+    "LineCount",
+    "Result",
+    "Sighting",
+    "Track",
+]

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from edge_smmr.camera.secrets import redact
 from edge_smmr.errors import InputError
-from edge_smmr.media import list_files
+from edge_smmr.images import list_files
 from edge_smmr.runtime import Model, load
+from edge_smmr.sources.urls import redact
+from edge_smmr.tasks import LIVE_TASKS
 
-_LARGEST_MODEL = (
-    20 * 2**20
-)  # so that other people's big files are not opened just to be passed over
+_LARGEST_MODEL = 20 * 2**20  # so that other people's big files are not opened to be passed over
 
 
 def teach_command(task: str, source: str, output: str = "model.pkl") -> str:
@@ -22,9 +21,9 @@ def teach_command(task: str, source: str, output: str = "model.pkl") -> str:
     return command if hidden == source else f"{command}  (with the password in CAMERA_PASSWORD)"
 
 
-def load_for_task(path: Path, task: str, stretch: bool) -> Model:
+def load_for_task(path: Path, task: str | None, stretch: bool) -> Model:
     model = load(path, stretch)
-    if model.info.task != task:
+    if task and model.info.task != task:
         raise InputError(
             f"{path} is a {model.info.task} model, but the task is {task}. "
             f"Give a {task} model, or change --task."
@@ -32,8 +31,12 @@ def load_for_task(path: Path, task: str, stretch: bool) -> Model:
     return model
 
 
-def find_model(task: str, source: str, stretch: bool, other_than: Path | None = None) -> Model:
+def find_model(
+    task: str | None, source: str, stretch: bool, other_than: Path | None = None
+) -> Model:
     """The one model for the task in the working directory or, with none there, the user's."""
+    tasks = [task] if task else LIVE_TASKS
+    kind = " or ".join(tasks)
     folders = [Path(), user_data_path("edge-smmr", appauthor=False)]
     problems = []
     for folder in filter(Path.is_dir, folders):
@@ -48,10 +51,10 @@ def find_model(task: str, source: str, stretch: bool, other_than: Path | None = 
                     found.append(load(path, stretch))
                 except InputError as error:
                     problems.append(f"\n{error}")
-        found = [model for model in found if model.info.task == task]
+        found = [model for model in found if model.info.task in tasks]
         if len(found) > 1:
             choices = "".join(f"\n  --model {shlex.quote(model.name)}" for model in found)
-            raise InputError(f"There are several {task} models. Add one of:{choices}")
+            raise InputError(f"There are several {kind} models. Add one of:{choices}")
         if found:
             return found[0]
     unexported = [
@@ -63,9 +66,11 @@ def find_model(task: str, source: str, stretch: bool, other_than: Path | None = 
         else ""
     )
     output = (
-        f"{task}.pkl" if Path("model.pkl").exists() or Path("model.onnx").exists() else "model.pkl"
+        f"{tasks[0]}.pkl"
+        if Path("model.pkl").exists() or Path("model.onnx").exists()
+        else "model.pkl"
     )
     raise InputError(
-        f"There is no {task} model here or in {folders[1]}. Make one, on a desktop:\n  "
-        f"{teach_command(task, source, output)}{export}{''.join(problems)}"
+        f"There is no {kind} model here or in {folders[1]}. Make one, on a desktop:\n  "
+        f"{teach_command(tasks[0], source, output)}{export}{''.join(problems)}"
     )

@@ -1,91 +1,150 @@
-"""The camera's loop: each frame is counted, and its result goes to every output."""
+"""One camera: each frame from its source is counted, and the result goes to every output."""
 
-import platform
+import sys
 import threading
 import time
-import zlib
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
-import cv2
-
 from edge_smmr.camera.counter import Counter
-from edge_smmr.camera.counting import make_counter
 from edge_smmr.camera.find_model import find_model, load_for_task, teach_command
-from edge_smmr.camera.occupancy import Occupancy
+from edge_smmr.camera.outputs import Output
 from edge_smmr.camera.outputs.health import HealthLog
-from edge_smmr.camera.outputs.opening import open_outputs
-from edge_smmr.camera.result import Layout
+from edge_smmr.camera.outputs.json_lines import JsonLines
+from edge_smmr.camera.outputs.latest import Latest
+from edge_smmr.camera.outputs.readout import Readout
+from edge_smmr.camera.outputs.stdout import StandardOutput
+from edge_smmr.camera.result import UNNAMED
 from edge_smmr.camera.settings import CameraSettings
-from edge_smmr.camera.shapes import Shapes
-from edge_smmr.camera.sources import FOLDER_FPS, Source
+from edge_smmr.console import progress
+from edge_smmr.counting.shapes import Shapes
 from edge_smmr.errors import InputError
-from edge_smmr.tasks import TASKS, get_task
+from edge_smmr.sources.device import TIMEOUT, Demand
+from edge_smmr.sources.frames import Frame
+from edge_smmr.sources.live import LiveFrames
+from edge_smmr.sources.source import Recording, Source
 
-# Live frames a second, unless --fps says otherwise. With a line, every frame is used.
+# A live camera's frames a second, when nothing is followed and --fps does not say.
 _CROWD_FPS, _VEHICLE_FPS = 5.0, 15.0
+_KEY_FRAMES_WITHIN = 2.25  # seconds: cameras mostly come set to 1 or 2
+_LONGEST_PAUSE = 2.5  # seconds that playing in real time waits out of a gap
 
 
-def run(settings: CameraSettings, flagged: Shapes, stop: threading.Event) -> None:
-    """Count until the source ends or `stop` is set. `flagged` are shapes from the command line."""
-    settings.check()
-    cv2.setNumThreads(1)  # on pictures this small, more only spin
-    counter = _open_counter(settings, flagged)
-    source = Source(settings.source)
-    _refuse_overwriting(settings, source, counter)
-    layout = _layout(settings, source, counter)
-    fps = settings.fps
-    if fps is None and source.is_live and not layout.lines:
-        fps = _VEHICLE_FPS if layout.has_vehicles else _CROWD_FPS
-    own_fps = source.video.fps if source.video else fps or FOLDER_FPS
-    occupancy = Occupancy(settings.smoothing, settings.alert)
-    start = settings.start.timestamp() if settings.start else time.time()
-    pickle_name = Path(counter.model.name).with_suffix(".pkl").name
+class Camera:
+    def __init__(self, settings: CameraSettings, is_alone: bool, stop: threading.Event) -> None:
+        self.settings, self._is_alone, self._stop = settings, is_alone, stop
+        self.latest = Latest(settings.public_name(), settings.web.preview, self._patience)
+        self.outputs: list[Output] = []
+        self._closing = ExitStack()
+        self._live: LiveFrames | None = None
 
-    with ExitStack() as stack:
-        frames = stack.enter_context(closing(source.frames(fps, stop, settings.wait_for_source)))
-        outputs = open_outputs(settings, layout, min(own_fps, fps or own_fps), stop, stack)
-        outputs.append(HealthLog(teach_command(layout.task, settings.source, pickle_name)))
+    def open(self, flagged: Shapes, stdout: StandardOutput) -> None:
+        """`flagged` are shapes from the command line."""
+        settings = self.settings
+        self._counter = counter = _open_counter(settings, flagged)
+        source = Source(*settings.source)
+        self._recording = recording = source.recording
+        self.latest.layout = counter.layout = replace(counter.layout, is_live=source.is_live)
+        if source.device:
+            if settings.start or settings.frame_interval:
+                raise InputError("--start and --frame-interval are for recordings. Leave them out.")
+            self._live = LiveFrames(source.device, self._demand(), self._stop)
+        # Outputs that few runs use are imported only then, to start quickly.
+        if settings.csv.path:
+            from edge_smmr.camera.outputs.csv_log import CsvLog
+
+            self.add(CsvLog(settings.csv.path, settings.csv.interval, counter.layout))
+        if settings.save_video:
+            from edge_smmr.camera.outputs.annotated_video import AnnotatedVideo
+
+            used = [
+                Path(counter.model.name),
+                settings.csv.path,
+                *(recording.paths if recording else ()),
+            ]
+            if settings.save_video.resolve() in {path.resolve() for path in used if path}:
+                raise InputError(
+                    f"--save-video would overwrite {settings.save_video}. Choose another name."
+                )
+            rate = recording.fps if recording else _VEHICLE_FPS
+            self.add(AnnotatedVideo(settings.save_video, min(rate, settings.fps or rate)))
+        frames = recording.declared_frames if recording else 0
+        self.add(JsonLines(stdout) if settings.json else Readout(stdout, self._is_alone, frames))
+        pickle_name = Path(counter.model.name).with_suffix(".pkl").name
+        teach = teach_command(counter.layout.task, settings.source[0], pickle_name)
+        self.add(HealthLog(teach, "" if self._is_alone else f"{self.latest.name}: "))
+        self.add(self.latest)
+
+    def add(self, output: Output) -> None:
+        """It is closed with the camera."""
+        self.outputs.append(self._closing.enter_context(closing(output)))
+
+    def run(self) -> None:
+        """Count until the source ends or the service stops."""
+        with self._closing:
+            for frame in self._played(self._recording) if self._recording else self._live or ():
+                result = self._counter.count(frame)
+                for output in self.outputs:
+                    output.write(result, frame.picture)
+                if self._stop.is_set():
+                    break
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def _demand(self) -> Demand:
+        settings, layout = self.settings, self._counter.layout
+        fps, within = settings.fps, 0.0
+        if fps:
+            within = 1.05 / fps  # key frames alone then give what was asked for
+        elif not layout.is_followed:
+            fps = _VEHICLE_FPS if layout.has_boxes else _CROWD_FPS
+            within = 0 if settings.save_video else _KEY_FRAMES_WITHIN
+        size = self._counter.model.info.frame_size
+        wait = settings.wait_for_source or not self._is_alone
+        return Demand(fps, within, (size[0], size[1]) if size else None, bool(settings.fps), wait)
+
+    def _played(self, recording: Recording) -> Iterator[Frame]:
+        """With the wall clock's time: in real time for a viewer, and otherwise with progress."""
+        settings = self.settings
+        start = settings.start.timestamp() if settings.start else recording.start or time.time()
+        frames = recording.frames(settings.fps, settings.frame_interval)
+        if self._is_alone and not settings.web.preview and not sys.stdout.isatty():
+            total = recording.declared_frames
+            frames = progress(frames, "Counting", total, lambda frame: frame.index + 1)
+        due, last = time.monotonic(), 0.0
         for frame in frames:
-            result = counter(frame)
-            result.clock = time.time() if layout.is_live else start + frame.time
-            occupancy.update(result)
-            for output in outputs:
-                output.write(result)
+            if settings.web.preview:
+                due, last = due + min(frame.time - last, _LONGEST_PAUSE), frame.time
+                self._stop.wait(max(0, due - time.monotonic()))
+            yield replace(frame, clock=start + frame.time)
+
+    def _patience(self) -> float:
+        pace = 1 / self.settings.fps if self.settings.fps else _KEY_FRAMES_WITHIN
+        return (self._live.patience if self._live else TIMEOUT) + pace + 1
 
 
 def _open_counter(settings: CameraSettings, flagged: Shapes) -> Counter:
-    live = " or ".join(name for name, task in TASKS.items() if task.live)
-    if settings.task is None:
-        raise InputError(f"Say what to count with --task: {live}.")
     task, stretch = settings.task, settings.stretch
-    if not get_task(task).live:
-        raise InputError(f"`camera` runs the task {live}. For {task}, use `edge-smmr predict`.")
-    shapes = settings.shapes()
-    classifier = load_for_task(settings.classifier, task, stretch) if settings.classifier else None
     if settings.model:
         model = load_for_task(settings.model, task, stretch)
     else:
-        model = find_model(task, settings.source, stretch, other_than=settings.classifier)
-    return make_counter(model, shapes, flagged, classifier)
-
-
-def _refuse_overwriting(settings: CameraSettings, source: Source, counter: Counter) -> None:
-    used = [Path(counter.model.name), settings.csv.path, source.video and source.video.path]
-    if settings.save_video and settings.save_video.resolve() in [
-        path.resolve() for path in used if path
-    ]:
-        raise InputError(
-            f"--save-video would overwrite {settings.save_video}. Choose another name."
-        )
-
-
-def _layout(settings: CameraSettings, source: Source, counter: Counter) -> Layout:
-    zone = settings.alert.zone
-    if zone and zone not in counter.shapes.zones:
-        raise InputError(f"alert.zone is {zone!r}, but there is no such zone. Check its name.")
-    # Two cameras on one device must not share a topic.
-    name = (
-        settings.name or f"{platform.node()}-{zlib.crc32(ascii(source.name).encode()) % 2**16:04x}"
+        model = find_model(task, settings.source[0], stretch, other_than=settings.classifier)
+    classifier = settings.classifier and load_for_task(
+        settings.classifier, model.info.task, stretch
     )
-    return counter.layout(name, source.is_live, has_alert=settings.alert.above is not None)
+    return Counter(
+        model,
+        zones=settings.zones,
+        lines=settings.lines,
+        region=settings.region,
+        frame_size=settings.frame_size,
+        unscaled=flagged,
+        follow=settings.follow,
+        classifier=classifier,
+        name=settings.name or UNNAMED,
+        smoothing=settings.smoothing,
+        alert=settings.alert,
+    )

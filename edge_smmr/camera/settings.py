@@ -2,17 +2,23 @@
 
 import difflib
 import math
+import platform
 import tomllib
 import types
+import zlib
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from edge_smmr.camera.shapes import MOST_SHAPES, Shapes, polygon, segment
+from edge_smmr.counting.alert import AlertSettings
+from edge_smmr.counting.shapes import Shapes
 from edge_smmr.errors import InputError
+from edge_smmr.sources.urls import redact
+from edge_smmr.tasks import LIVE_TASKS, get_task
 
 _MAX_BYTES = 2**20
+_SHORTEST_ROW, _LONGEST_ROW = 0.01, 366 * 86400
 
 
 @dataclass
@@ -43,22 +49,17 @@ class WebSettings:
 
 
 @dataclass
-class AlertSettings:
-    above: float | None = None
-    clear_below: float | None = None
-    zone: str | None = None
-
-
-@dataclass
 class CameraSettings:
     task: str | None = None
     name: str | None = None
-    source: str = "0"
+    source: list[str] = field(default_factory=lambda: ["0"])  # one, or a recording's files
     wait_for_source: bool = False
     model: Path | None = None
     classifier: Path | None = None
     stretch: bool = False
     fps: float | None = None
+    frame_interval: float | None = None
+    follow: bool = False
     smoothing: float = 2.0
     start: datetime | None = None
     json: bool = False
@@ -73,23 +74,36 @@ class CameraSettings:
     alert: AlertSettings = field(default_factory=AlertSettings)
 
     def shapes(self) -> Shapes:
-        size = self.frame_size
-        if size is not None and (len(size) != 2 or min(size) < 1):
-            raise InputError("frame_size should be [width, height], such as [640, 480].")
-        if len(self.zones) + len(self.lines) > MOST_SHAPES:
-            raise InputError(f"There are over {MOST_SHAPES} zones and lines. Keep fewer.")
-        return Shapes(
-            None if size is None else (round(size[0]), round(size[1])),
-            None if self.region is None else polygon("The region", self.region),
-            {name: polygon(f"Zone {name}", numbers) for name, numbers in self.zones.items()},
-            {name: segment(f"Line {name}", numbers) for name, numbers in self.lines.items()},
-        )
+        return Shapes.parse(self.zones, self.lines, self.region, self.frame_size)
+
+    def public_name(self) -> str:
+        """In MQTT, metrics and pages, where two unnamed cameras must not be taken for one."""
+        source = ascii(redact(self.source[0])).encode()
+        return self.name or f"{platform.node()}-{zlib.crc32(source) % 2**16:04x}"
 
     def check(self) -> None:
         """What types alone do not rule out."""
+        if self.task and not get_task(self.task).live:
+            live = " or ".join(LIVE_TASKS)
+            raise InputError(
+                f"`camera` runs the task {live}. For {self.task}, use `edge-smmr predict`."
+            )
+        if not self.source:
+            raise InputError("source is an empty list. Name a camera, or a recording's files.")
+        if self.name is not None and not self.name.isprintable():
+            raise InputError(
+                "The camera's name holds a line break or a control character. Remove it."
+            )
+        if set("+#\0") & set(self.mqtt.topic_prefix + self.mqtt.discovery_prefix):
+            raise InputError("An MQTT prefix cannot hold + or #. Remove them.")
+        if not _SHORTEST_ROW <= self.csv.interval <= _LONGEST_ROW:
+            raise InputError(
+                f"csv.interval is {self.csv.interval:g}. Make it from {_SHORTEST_ROW} s to a year."
+            )
+        self.shapes()
         positive = {
             "fps": self.fps,
-            "csv.interval": self.csv.interval,
+            "frame_interval": self.frame_interval,
             "mqtt.interval": self.mqtt.interval,
         }
         for key, value in (positive | {"smoothing": self.smoothing}).items():
@@ -111,10 +125,15 @@ def read_settings(path: Path) -> CameraSettings:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it.") from error
     settings: CameraSettings = _convert(document, CameraSettings, "", path)
-    is_recording = ":" not in settings.source and (path.parent / settings.source).exists()
-    if is_recording and not settings.source.isdecimal():
-        settings.source = str(path.parent / settings.source)
+    settings.source = [_beside(path, source) for source in settings.source]
     return settings
+
+
+def _beside(path: Path, source: str) -> str:
+    is_recording = (
+        "://" not in source and not source.isdecimal() and (path.parent / source).exists()
+    )
+    return str(path.parent / source) if is_recording else source
 
 
 _DESCRIPTIONS = {
@@ -141,11 +160,14 @@ def _convert(value: Any, kind: Any, key: str, path: Path) -> Any:
         )
     if origin is dict and isinstance(value, dict):
         return {n: _convert(v, get_args(kind)[1], f"{key}.{n}", path) for n, v in value.items()}
+    if key == "source":
+        names = value if isinstance(value, list) else [value]
+        return [str(n) if type(n) is int else _convert(n, str, "each source", path) for n in names]
     if origin is list and isinstance(value, list):
         return [_convert(item, float, f"each item of {key}", path) for item in value]
     if kind is Path and isinstance(value, str):
         return path.parent / Path(value).expanduser()
-    if type(value) is kind or (type(value) is int and (kind is float or key == "source")):
+    if type(value) is kind or (type(value) is int and kind is float):
         return value if kind is datetime else origin(value)
     wanted = _DESCRIPTIONS.get(origin, f"a [{key}] section")
     raise InputError(f"{path}: {key} should be {wanted}.")

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,16 +15,18 @@ from edge_smmr.errors import InputError
 
 
 def command(
-    task: Annotated[str | None, Option(metavar="TASK", help="crowd or vehicle.")] = None,
+    task: Annotated[
+        str | None, Option(metavar="TASK", help="crowd or vehicle; the model's if not given.")
+    ] = None,
     model: Annotated[
         Path | None,
         Option(help="An .onnx file. If not given, the one for the task in this folder."),
     ] = None,
     source: Annotated[
-        str | None,
+        list[str] | None,
         Option(
-            help="A camera index (0 if not given), picamera, a stream URL, "
-            "a video or an image folder."
+            help="A camera index (0 if not given), picamera, a stream or snapshot URL, a video, "
+            "or a folder of videos or images. Repeat it for the files of one recording."
         ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a frame.")] = False,
@@ -38,24 +41,37 @@ def command(
             help="Count crossings; drawn left to right, `in` is downward. Repeatable.",
         ),
     ] = None,
-    config: Annotated[Path | None, Option(help="A camera.toml. Flags override it.")] = None,
+    follow: Annotated[
+        bool, Option("--follow", help="Follow objects from frame to frame, even with no line.")
+    ] = False,
+    config: Annotated[
+        list[Path] | None,
+        Option(help="A camera.toml; flags override it. Repeat it for several cameras."),
+    ] = None,
     classifier: Annotated[
         Path | None, Option(help="A crop model that names the vehicles which --model finds.")
     ] = None,
     fps: Annotated[
-        float | None, Option(help="Use at most this many frames a second. For images, their rate.")
+        float | None,
+        Option(help="Frames a second to use, rather than only key frames. For images, their rate."),
+    ] = None,
+    frame_interval: Annotated[
+        float | None, Option(help="Seconds between the frames of a time-lapse.")
     ] = None,
     stretch: Stretch = False,
     save_video: Annotated[Path | None, Option(help="Write an annotated .mp4.")] = None,
     csv: Annotated[Path | None, Option(help="Append a row of counts for each interval.")] = None,
     interval: Annotated[float | None, Option(help="Seconds in a CSV row; 60 if not given.")] = None,
     start: Annotated[
-        str | None, Option(help="When a recording began, such as 2027-01-02T08:00, for the CSV.")
+        str | None,
+        Option(help="When a recording began, such as 2027-01-02T08:00, if its files do not say."),
     ] = None,
     mqtt: Annotated[
         str | None, Option(metavar="URL", help="Publish to mqtt://host or mqtts://host.")
     ] = None,
-    name: Annotated[str | None, Option(help="This camera's name in MQTT and metrics.")] = None,
+    name: Annotated[
+        str | None, Option(help="This camera's name in JSON, MQTT and metrics.")
+    ] = None,
     alert: Annotated[
         float | None, Option(help="Raise an alert while the count is above this.")
     ] = None,
@@ -70,27 +86,41 @@ def command(
     ] = None,
     port: Annotated[int | None, Option(help="The port to serve on; 8080 if not given.")] = None,
 ) -> None:
-    """Count from a camera, a stream, a video or a folder of images."""
-    from edge_smmr.camera.loop import run
-    from edge_smmr.camera.settings import CameraSettings, read_settings
-    from edge_smmr.camera.shapes import parse_shapes
+    """Count from a camera, a stream, or a recording's videos or images."""
+    from edge_smmr.camera.fleet import read_cameras, shared_web
+    from edge_smmr.camera.service import Service
+    from edge_smmr.counting.shapes import Shapes, parse_shapes
 
-    settings = read_settings(config) if config else CameraSettings()
-    _override(
-        settings, task=task, model=model, source=source, classifier=classifier, fps=fps, name=name
-    )
-    _override(
-        settings, json=as_json, stretch=stretch, save_video=save_video, start=_parse_time(start)
-    )
-    _override(settings.csv, path=csv, interval=interval)
-    _override(settings.mqtt, url=mqtt)
-    _override(settings.alert, above=alert)
-    _override(settings.web, preview=preview, metrics=metrics, host=host, port=port)
-    settings.web.token = settings.web.token or os.environ.get("EDGE_SMMR_TOKEN")
-    flagged = CameraSettings(
-        zones=parse_shapes(zone, "--zone"), lines=parse_shapes(line, "--line")
-    ).shapes()
+    cameras = read_cameras(config or [])
+    own = {"--source": source, "--name": name, "--csv": csv, "--save-video": save_video}
+    for flag, value in (own | {"--zone": zone, "--line": line}).items():
+        if value and cameras[1:]:
+            raise InputError(f"{flag} is for one camera. With several, set it in each one's file.")
+    for settings in cameras:
+        _override(settings, task=task, model=model, classifier=classifier, stretch=stretch)
+        _override(settings, source=source, fps=fps, frame_interval=frame_interval, follow=follow)
+        _override(
+            settings, name=name, json=as_json, save_video=save_video, start=_parse_time(start)
+        )
+        _override(settings.csv, path=csv, interval=interval)
+        _override(settings.mqtt, url=mqtt)
+        _override(settings.alert, above=alert)
+        _override(settings.web, preview=preview, metrics=metrics, host=host, port=port)
+        settings.web.token = settings.web.token or os.environ.get("EDGE_SMMR_TOKEN")
+        settings.check()
+    flagged = Shapes.parse(parse_shapes(zone, "--zone"), parse_shapes(line, "--line"))
+    web = shared_web(cameras)
 
+    with ExitStack() as stack:
+        service = stack.enter_context(Service(cameras, flagged, _stop_on_signal()))
+        if web:
+            from edge_smmr.web.monitor import serving
+
+            stack.enter_context(serving([camera.latest for camera in service.cameras], web))
+        service.run()
+
+
+def _stop_on_signal() -> threading.Event:
     stop = threading.Event()
 
     def finish(number: int, _: object) -> None:
@@ -99,7 +129,7 @@ def command(
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, finish)
-    run(settings, flagged, stop)
+    return stop
 
 
 def _override(settings: object, **flags: Any) -> None:

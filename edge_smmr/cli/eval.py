@@ -9,8 +9,8 @@ from typer import Argument, Option
 from edge_smmr.cli.options import Json, OnnxModel, Stretch
 from edge_smmr.console import log
 from edge_smmr.errors import InputError
+from edge_smmr.evaluation.score_text import score_text
 from edge_smmr.files import check_writable
-from edge_smmr.score_text import score_text
 
 
 def command(
@@ -26,8 +26,8 @@ def command(
     stretch: Stretch = False,
 ) -> None:
     """Score a model on labelled footage."""
+    from edge_smmr.evaluation.evaluate import evaluate
     from edge_smmr.runtime import load
-    from edge_smmr.training.evaluation import evaluate
 
     if report:
         check_writable(report)
@@ -41,7 +41,7 @@ def command(
     if evaluation.scores.get("trained_on") and not as_json:
         print(f"\n{score_text(loaded.info.validation, held_out=True)}")
     if report:
-        from edge_smmr.training.report import write_report
+        from edge_smmr.evaluation.report import write_report
 
         write_report(evaluation, report)
         log.info("Saved %s", report)

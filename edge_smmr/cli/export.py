@@ -20,8 +20,8 @@ def command(
     ] = False,
 ) -> None:
     """Write a trained model as one ONNX file, checked against it."""
+    from edge_smmr.export.model_file import load_model
     from edge_smmr.export.writer import write_onnx
-    from edge_smmr.training.model_file import load_model
 
     trained = load_model(model, trust)
     output = output or model.with_suffix(".onnx")

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from edge_smmr.cli.options import Json, OnnxModel
-from edge_smmr.score_text import score_text
+from edge_smmr.evaluation.score_text import score_text
 
 _LABELS = {
     "given": "the data's own",

@@ -4,9 +4,12 @@ import io
 import logging
 import os
 import sys
+from collections import Counter
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from edge_smmr import __version__
 from edge_smmr.console import log
@@ -48,6 +51,16 @@ def _root(
     """
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one, where the last would win."""
+        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for option, times in given.items():
+            if times > 1 and not option.multiple and not getattr(option, "is_flag", True):
+                raise InputError(f"{max(option.opts, key=len)} is given twice. It takes one value.")
+        return super().parse_args(ctx, args)
+
+
 def _build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(
         callback=_root,
@@ -59,7 +72,7 @@ def _build_app(arguments: list[str]) -> typer.Typer:
     )
     # Load only the command that was asked for: a service should be counting soon after launch.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        app.command(name)(import_module(f"edge_smmr.cli.{name}").command)
+        app.command(name, cls=_Command)(import_module(f"edge_smmr.cli.{name}").command)
     return app
 
 
@@ -69,8 +82,8 @@ def _fail(message: object, code: int) -> None:
 
 
 def main() -> None:
-    # Our messages name the cause; the native libraries' add noise and can hold a URL's password.
-    os.environ.update(OPENCV_LOG_LEVEL="OFF", OPENCV_FFMPEG_LOGLEVEL="-8")
+    # Our messages name the cause; OpenCV's own only add noise.
+    os.environ.update(OPENCV_LOG_LEVEL="OFF")
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", "250000000")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show

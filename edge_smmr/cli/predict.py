@@ -21,7 +21,7 @@ _WORDS = {
 def command(
     model: OnnxModel,
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Images, folders of images, or videos.")
+        list[Path], Argument(metavar="INPUT...", help="Images, videos, or folders of them.")
     ],
     as_json: Json = False,
     stretch: Stretch = False,
@@ -30,23 +30,28 @@ def command(
     import cv2
     import orjson
 
-    from edge_smmr.camera.outputs.json_lines import printable
-    from edge_smmr.camera.sources import Source
+    from edge_smmr.files import printable
     from edge_smmr.runtime import load
+    from edge_smmr.sources.recording import Stills
+    from edge_smmr.sources.source import Source
 
     cv2.setNumThreads(1)
     loaded = load(model, stretch)
-    sources = [Source(path) for path in inputs]
-    for source in sources:
-        for frame in source.frames():
-            assert frame.image is not None  # only a live source has none
-            name = printable(frame.file or f"{source.name} frame {frame.index}")
+    recordings = [recording for path in inputs if (recording := Source(path).recording)]
+    for recording in recordings:
+        for frame in recording.frames():
+            assert frame.picture  # only a live source has none
+            is_still = isinstance(recording, Stills)
+            file = printable(frame.file or str(recording.paths[0]))
+            name = file if is_still else f"{file} frame {frame.index}"
             try:
-                answer = loaded.predict(frame.image).to_json()
+                answer = loaded.predict(frame.picture.full()).to_json()
             except InputError as error:
                 raise InputError(f"{name}: {error}") from error
-            place: dict[str, Any] = {"file": name} if frame.file else {}
-            if loaded.info.kind == "frame" or not frame.file:
+            if frame.is_damaged:
+                answer = dict.fromkeys(answer) | {"status": "damaged"}
+            place: dict[str, Any] = {"file": file} if frame.file else {}
+            if loaded.info.kind == "frame" or not is_still:
                 place = {"frame": frame.index, "time": round(frame.time, 3), **place}
             print(
                 orjson.dumps(place | answer).decode() if as_json else f"{name}: {_in_words(answer)}"

@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from edge_smmr.cli.options import Effort, PickleOutput, Roi, Seed, check_pickle_name, parse_duration
 from edge_smmr.errors import InputError
+from edge_smmr.evaluation.score_text import score_text
 from edge_smmr.files import check_writable
-from edge_smmr.score_text import score_text
 from edge_smmr.tasks import get_task
 
 
@@ -43,15 +43,15 @@ def command(
     A large detector labels a varied set of frames, which are saved in a folder beside the model.
     Run it again to go on after an interruption, or with more footage to extend the model.
     """
-    from edge_smmr.camera.sources import Source
     from edge_smmr.data.folder import read_roi
+    from edge_smmr.export.model_file import save_model
     from edge_smmr.export.writer import write_onnx
-    from edge_smmr.training.model_file import save_model
+    from edge_smmr.sources.source import Source
+    from edge_smmr.teaching.detr import Detr, find_teacher
+    from edge_smmr.teaching.lesson import Lesson, data_folder
     from edge_smmr.training.region import choose_region
-    from edge_smmr.training.teaching.detr import Detr, find_teacher
-    from edge_smmr.training.teaching.teach import Lesson, data_folder
+    from edge_smmr.training.settings import Settings
     from edge_smmr.training.train import train
-    from edge_smmr.training.trained import Settings
 
     chosen, folder, exported = get_task(task), data_folder(output), output.with_suffix(".onnx")
     if not chosen.teacher_classes:

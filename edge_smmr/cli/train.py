@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from edge_smmr.cli.options import Effort, PickleOutput, Roi, Seed, check_pickle_name
 from edge_smmr.errors import InputError
+from edge_smmr.evaluation.score_text import score_text
 from edge_smmr.files import check_writable
-from edge_smmr.score_text import score_text
 from edge_smmr.tasks import TASKS, get_task
 
 
@@ -33,10 +33,10 @@ def command(
 ) -> None:
     """Train a model on labelled footage."""
     from edge_smmr.data.folder import read_roi
-    from edge_smmr.media import read_image
-    from edge_smmr.training.model_file import save_model
+    from edge_smmr.export.model_file import save_model
+    from edge_smmr.images import read_image
+    from edge_smmr.training.settings import Settings
     from edge_smmr.training.train import train
-    from edge_smmr.training.trained import Settings
 
     check_pickle_name(output)
     check_writable(output)

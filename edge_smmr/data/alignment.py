@@ -9,7 +9,7 @@ import numpy as np
 from edge_smmr.arrays import Array
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.errors import InputError
-from edge_smmr.media import size_of
+from edge_smmr.images import size_of
 
 _FRAMES = 24
 _GRID = (160, 120)

@@ -12,7 +12,7 @@ from edge_smmr.data.pictures import ImageIndex, box_array, class_name, place_sha
 from edge_smmr.data.table import read_text
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key
-from edge_smmr.media import list_files, read_image, size_of
+from edge_smmr.images import list_files, read_image, size_of
 
 
 def find_coco(folder: Path, splits: tuple[str, ...]) -> Path | None:

@@ -9,7 +9,8 @@ from edge_smmr.data.pictures import ImageIndex, place_shapes
 from edge_smmr.data.table import Table
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key
-from edge_smmr.media import VIDEO_SUFFIXES, Video, list_files, read_image, size_of
+from edge_smmr.images import read_image, size_of
+from edge_smmr.sources.video import Video, list_videos
 
 Rows = list[tuple[int, dict[str, str]]]
 
@@ -37,8 +38,7 @@ def read_csv_labels(table: Table) -> Dataset:
     for line, row in table.rows:
         if key not in row:
             raise InputError(f"{table.place(line)}: {key} is blank. Fill it in on every row.")
-    videos = list_files(table.path.parent, VIDEO_SUFFIXES)
-    if key == "frame" and videos:
+    if key == "frame" and (videos := list_videos(table.path.parent)):
         return _read_video_labels(table, kind, videos)
     index = ImageIndex(table.path.parent)
     if key == "frame":

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from edge_smmr.arrays import Array, Image
 from edge_smmr.errors import InputError
-from edge_smmr.media import Video, read_image
+from edge_smmr.images import read_image
+from edge_smmr.sources.video import Video
 
 FRAME_KINDS = ("counts", "points", "boxes")  # each says all that the one before it does
 
@@ -66,7 +67,7 @@ class Dataset:
 
 def _video_frames(path: Path, samples: list[Sample]) -> Iterator[tuple[Sample, Image]]:
     left = {sample.frame or 0: sample for sample in samples}
-    for index, _, image in Video(path).frames(lambda index, _: index in left):
+    for index, image in Video(path).images(left.__contains__):
         yield left.pop(index), image
     if left:
         raise InputError(

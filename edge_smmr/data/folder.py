@@ -16,7 +16,8 @@ from edge_smmr.data.mot import find_mot, read_mot
 from edge_smmr.data.table import Table, read_table
 from edge_smmr.data.yolo import find_yolo_settings, read_yolo
 from edge_smmr.errors import InputError
-from edge_smmr.media import VIDEO_SUFFIXES, images_under, is_hidden, list_files, read_image
+from edge_smmr.images import images_under, is_hidden, list_files, read_image
+from edge_smmr.sources.video import list_videos
 from edge_smmr.tasks import Task
 
 # Which part of a YOLO or COCO data set to take, in order of preference.
@@ -34,10 +35,10 @@ def read_dataset(
         part = read_folder(folder, splits)
         if part is None:
             raise InputError(_no_labels_message(folder))
-        if part.kind not in task.recipes["default"]:
+        if part.kind not in task.label_kinds:
             raise InputError(
                 f"{folder} holds {part.kind}, but the {task.name} task needs "
-                f"{' or '.join(task.recipes['default'])}. Check --task and the folder."
+                f"{' or '.join(task.label_kinds)}. Check --task and the folder."
             )
         if not part.samples:
             raise InputError(f"Nothing in {folder} is labelled. Run `edge-smmr label {folder}`.")
@@ -63,7 +64,7 @@ def read_folder(folder: Path, splits: tuple[str, ...] = TRAIN_SPLITS) -> Dataset
             f"{folder} {problem}. Give the folder that holds the footage and its labels."
         )
     # Above a set's splits, a table that numbers frames has no footage of its own.
-    has_footage = not (folder / "train").is_dir() or list_files(folder, VIDEO_SUFFIXES)
+    has_footage = not (folder / "train").is_dir() or list_videos(folder)
     if (table := find_table(folder)) and (has_footage or "file" in table.columns):
         return read_csv_labels(table)
     if path := find_mot(folder):

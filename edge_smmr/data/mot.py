@@ -9,14 +9,8 @@ from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.data.pictures import box_array, place_shapes
 from edge_smmr.data.table import read_text
 from edge_smmr.errors import InputError
-from edge_smmr.media import (
-    VIDEO_SUFFIXES,
-    Video,
-    images_under,
-    list_files,
-    read_image,
-    size_of,
-)
+from edge_smmr.images import images_under, read_image, size_of
+from edge_smmr.sources.video import Video, list_videos
 
 _CLASSES = (
     *("person", "person on vehicle", "car", "bicycle", "motorbike", "non-motorized vehicle"),
@@ -33,7 +27,7 @@ def find_mot(folder: Path) -> Path | None:
 
 def read_mot(folder: Path, path: Path) -> Dataset:
     images = images_under(folder / "img1" if (folder / "img1").is_dir() else folder)
-    videos = [] if images else list_files(folder, VIDEO_SUFFIXES)
+    videos = [] if images else list_videos(folder)
     video = Video(videos[0]) if videos else None
     total = video.count_frames() if video else len(images)
     # Images named for their frame keep their labels when some are missing; CVAT's start from 0.

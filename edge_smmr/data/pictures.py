@@ -9,7 +9,7 @@ import numpy as np
 from edge_smmr.arrays import Array, Size
 from edge_smmr.data.dataset import Sample
 from edge_smmr.errors import InputError
-from edge_smmr.media import images_under
+from edge_smmr.images import images_under
 
 # A label may miss the frame by this share of its size, as someone walking out of it does.
 _SLACK = 0.05

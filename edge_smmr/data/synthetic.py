@@ -11,7 +11,7 @@ from edge_smmr.arrays import Array, Image
 from edge_smmr.data.csv_writer import write_labels
 from edge_smmr.data.dataset import Sample
 from edge_smmr.data.pictures import place_shapes
-from edge_smmr.media import write_video
+from edge_smmr.sources.video_writer import write_video
 
 SIZE = WIDTH, HEIGHT = 640, 480
 FPS = 10
@@ -179,10 +179,10 @@ def write_split(
     folder.mkdir(parents=True, exist_ok=True)
     samples: list[Sample] = []
     cast = []
-    with write_video(folder / "video.mp4", FPS / every, SIZE) as video:
+    with write_video(folder / "video.mp4", SIZE, FPS / every, crf=21) as write:
         for index, (image, actors) in enumerate(render(task, frames * every, seed)):
             if index % every == 0:
-                video.write(image)
+                write(image, index / FPS)
                 sample = Sample(folder / "video.mp4", len(samples))
                 place_shapes(sample, [actor.box for actor in actors], [], SIZE, boxes=True)
                 sample.box_labels = [actor.label for actor in actors]

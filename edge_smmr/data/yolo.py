@@ -11,7 +11,7 @@ from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.data.pictures import class_name, place_shapes
 from edge_smmr.data.table import read_text
 from edge_smmr.errors import InputError
-from edge_smmr.media import images_under, read_image, size_of
+from edge_smmr.images import images_under, read_image, size_of
 
 
 def find_yolo_settings(folder: Path) -> Path | None:

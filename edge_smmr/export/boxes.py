@@ -6,12 +6,13 @@ import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
-from edge_smmr.export.graph import floats, ints, shape_of, take
+from edge_smmr.graphs.ops import floats, ints, shape_of, take
 
 # Channels of the maps: the heat, the box as (dx, dy, log width, log height) in cells, the classes.
 BOX, CLASSES = 1, 5
 HEAT_OFFSET = -5.0  # so that the "empty" expert's 0 means no vehicle
 OVERLAP = 0.5
+NOVEL = (1.2, 1.8)  # the novelty at which scores start to be discounted, and are in full
 
 
 def best_peaks(heat: Var, region: Any, count: int) -> tuple[Var, Var]:
@@ -21,6 +22,13 @@ def best_peaks(heat: Var, region: Any, count: int) -> tuple[Var, Var]:
     peaks = op.flatten(op.where(is_peak, op.add(heat, floats(offsets)), floats(-1e4)))
     logits, places = op.top_k(peaks, ints(count))
     return op.sigmoid(logits), places
+
+
+def discount_novel(scores: Var, novelty: Var, discount: float) -> Var:
+    """scores [N, M], lowered by up to this share in frames that are unlike the training footage."""
+    slope = discount / (NOVEL[1] - NOVEL[0])
+    kept = op.add(op.mul(novelty, floats(-slope)), floats(1 + slope * NOVEL[0]))
+    return op.mul(scores, op.unsqueeze(op.clip(kept, floats(1 - discount), floats(1)), ints(1)))
 
 
 def decode_boxes(described: Var, scores: Var, places: Var, grid: tuple[int, int]) -> dict[str, Var]:

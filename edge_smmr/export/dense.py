@@ -7,10 +7,10 @@ import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
-from edge_smmr.export.boxes import best_peaks, decode_boxes
-from edge_smmr.export.graph import degrees, floats, ints, linear, shape_of, take, tile_bank
-from edge_smmr.export.mixture import fold_rbf_gates, linear_experts, mix
+from edge_smmr.export.boxes import best_peaks, decode_boxes, discount_novel
 from edge_smmr.export.status import watch
+from edge_smmr.graphs.mixture import fold_rbf_gates, linear_experts, mix
+from edge_smmr.graphs.ops import degrees, floats, ints, linear, shape_of, take, tile_bank
 
 Parts = dict[str, Any]
 
@@ -92,6 +92,8 @@ def box_outputs(image: Var, parts: Parts) -> dict[str, Var]:
     weights = network["expert_weights"].reshape(-1, *biases.shape)
     heat, gates = _mixed_map(x, logits, weights[..., 0], biases[..., 0], split)
     scores, places = best_peaks(heat, parts["region"], parts["most_boxes"])
+    if parts["novelty_discount"]:
+        scores = discount_novel(scores, judged["novelty"], parts["novelty_discount"])
 
     _, height, width = shape_of(x)
     row, column = np.indices(parts["region"].shape).reshape(2, -1)

@@ -14,13 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from edge_smmr.arrays import Array
 from edge_smmr.errors import InputError
 from edge_smmr.export.sklearn_steps import to_steps
-from edge_smmr.export.steps import Step
+from edge_smmr.export.trained import Trained
 from edge_smmr.export.writer import write_onnx
 from edge_smmr.features.base import GraphFeatures
+from edge_smmr.graphs.steps import Step
 from edge_smmr.models.hme import HME
 from edge_smmr.models.smmr import SMMR
 from edge_smmr.runtime.metadata import ModelInfo
-from edge_smmr.training.trained import Trained
 
 _PROBES = 64
 

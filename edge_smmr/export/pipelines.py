@@ -6,10 +6,10 @@ import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.export.dense import angle_of
-from edge_smmr.export.graph import floats, ints, tile_bank
 from edge_smmr.export.status import watch
-from edge_smmr.export.steps import run_steps
 from edge_smmr.features.segments import foreground
+from edge_smmr.graphs.ops import floats, ints, tile_bank
+from edge_smmr.graphs.steps import run_steps
 
 Parts = dict[str, Any]
 

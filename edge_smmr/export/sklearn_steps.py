@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from edge_smmr.errors import InputError
-from edge_smmr.export.steps import Step
+from edge_smmr.graphs.steps import Step
 
 
 def to_steps(estimator: Any) -> list[Step]:

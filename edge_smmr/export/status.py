@@ -1,7 +1,7 @@
 """A frame model's `status` and `novelty`: is this a view that it knows, and can it count there?
 
 Both are read from the first filter bank's output, so they add no pass over the picture.
-`edge_smmr.training.monitor` fits them.
+`edge_smmr.training.status.monitor` fits them.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.export import status_v1
-from edge_smmr.export.graph import floats, ints, linear, shape_of
+from edge_smmr.graphs.ops import floats, ints, linear, shape_of
 from edge_smmr.models.layers import DARKEST, FIXED
 
 _THUMBNAIL_CELLS = 28  # along a side, about: a sway of 1.5% then moves an edge under half a cell
@@ -55,7 +55,7 @@ def summarise(tiles: Var) -> Summary:
 def watch(tiles: Var, parts: dict[str, Any]) -> tuple[Var, dict[str, Var]]:
     """One over the frame's brightness, [N, 1, 1, 1]; and the outputs that judge the frame."""
     if "scene" in parts:
-        seen = status_v1.glance(tiles)
+        seen = status_v1.tile_statistics(tiles)
         return status_v1.per_frame(seen.gain), {"status": status_v1.status(seen, parts["scene"])}
     summary = summarise(tiles)
     # A model that is still being fitted has no monitor yet.

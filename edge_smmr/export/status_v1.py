@@ -7,7 +7,7 @@ import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.arrays import Array
-from edge_smmr.export.graph import floats, ints, linear, shape_of
+from edge_smmr.graphs.ops import floats, ints, linear, shape_of
 
 _STRONG_EDGE = 0.1  # of the frame's brightness, between neighbouring cells; more counts no more
 _BLOCK = 4
@@ -15,7 +15,7 @@ DARKEST = 1.0  # added to a frame's mean brightness before dividing by it
 FIXED = 4  # filters: each tile's mean blue, green and red, and its left-to-right contrast
 
 
-class Glance(NamedTuple):
+class TileStatistics(NamedTuple):
     """What the status is decided from. All but `means` is relative to the frame's brightness."""
 
     means: Var  # [N, channels] of the first bank
@@ -31,7 +31,7 @@ def fixed_filters() -> Array:
     return filters
 
 
-def glance(tiles: Var) -> Glance:
+def tile_statistics(tiles: Var) -> TileStatistics:
     """From the first bank's output, [N, channels, tiles down, tiles across]."""
     channels, height, width = shape_of(tiles)
     thumbnail = op.average_pool(tiles, kernel_shape=[2, 2], strides=[2, 2])
@@ -44,14 +44,14 @@ def glance(tiles: Var) -> Glance:
     edges = op.clip(edges, floats(-1), floats(1))
     covering = [min(n, _BLOCK + n % _BLOCK) for n in (height // 2 - 1, width // 2 - 1)]
     energy = op.average_pool(op.abs(edges), kernel_shape=covering, strides=[_BLOCK] * 2)
-    return Glance(means, gain, edges, energy)
+    return TileStatistics(means, gain, edges, energy)
 
 
 def per_frame(value: Var) -> Var:
     return op.reshape(value, ints(-1, 1, 1, 1))
 
 
-def status(seen: Glance, scene: dict[str, Any]) -> Var:
+def status(seen: TileStatistics, scene: dict[str, Any]) -> Var:
     """[N]: the highest code among the tests that fail, or 0.
 
     Each test is linear in [agreements, flatness and colour, relative means, gain], and fails

@@ -10,11 +10,10 @@ from spox import Tensor, argument
 
 from edge_smmr.errors import InputError, RunError
 from edge_smmr.export.families import FAMILIES
-from edge_smmr.export.graph import build_model
+from edge_smmr.export.trained import Trained
 from edge_smmr.files import write_atomic
+from edge_smmr.graphs.ops import build_model
 from edge_smmr.runtime.session import open_session
-from edge_smmr.tasks import resolve
-from edge_smmr.training.trained import Trained
 
 TOLERANCE = 1e-4  # of each output's scale
 
@@ -26,7 +25,7 @@ def build_graph(family: str, parts: dict[str, Any], example: Any) -> onnx.ModelP
             f"The model is of a kind ({family}) from a newer release. Upgrade edge-smmr."
         )
     x = argument(Tensor(example.dtype, ("N", *example.shape[1:])))
-    outputs = resolve("edge_smmr.export", FAMILIES[family])(x, parts)
+    outputs = FAMILIES[family](x, parts)
     model = build_model({"image" if example.ndim == 4 else "features": x}, outputs)
     _tidy(model.graph)
     return model

@@ -1,14 +1,16 @@
 """A scikit-learn transformer around a feature's ONNX graph."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import cv2
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from spox import Var
 
 from edge_smmr.arrays import Array, Size
-from edge_smmr.export.graph import build_model, image_input
-from edge_smmr.export.steps import Step, run_steps
+from edge_smmr.graphs.ops import build_model, image_input
+from edge_smmr.graphs.steps import FEATURE_GRAPHS, Step, run_steps
 from edge_smmr.runtime.model import as_bgr
 from edge_smmr.runtime.session import open_session
 
@@ -19,8 +21,13 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
     It runs the graph that export writes, so training and deployment cannot disagree.
     """
 
-    graph: ClassVar[str]  # "module:function" under edge_smmr.features
+    stored_as: ClassVar[str]  # its name in a model.pkl, for ever
+    graph: ClassVar[Callable[..., Var]]  # takes the picture and the settings
     size: int
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        FEATURE_GRAPHS[cls.stored_as] = cls.graph
 
     @property
     def input_size(self) -> Size:
@@ -39,7 +46,7 @@ class GraphFeatures(TransformerMixin, BaseEstimator):
         return cv2.resize(as_bgr(picture), self.input_size)
 
     def to_step(self) -> Step:
-        return {"step": "features", "graph": self.graph, "settings": self._settings()}
+        return {"step": "features", "graph": self.stored_as, "settings": self._settings()}
 
     def _settings(self) -> dict[str, Any]:
         return self.get_params()

@@ -5,10 +5,10 @@ import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.arrays import Array
-from edge_smmr.export.converters import convertible
-from edge_smmr.export.graph import filter_bank, floats, grey, ints
 from edge_smmr.features.base import GraphFeatures
 from edge_smmr.features.kernels import rotated_grid
+from edge_smmr.graphs.converters import convertible
+from edge_smmr.graphs.ops import filter_bank, floats, grey, ints
 
 # Of the 16 filters, of sides 5, 7, ..., 35.
 SIGMAS = (2, 2.8, 3.6, 4.5, 5.4, 6.3, 7.3, 8.2, 9.2, 10.2, 11.3, 12.3, 13.4, 14.6, 15.8, 17)
@@ -72,7 +72,7 @@ def bif(image: Var, size: int, bands: int, orientations: int) -> Var:
 class BIF(GraphFeatures):
     """Bio-inspired features of a face stretched to `size`, in up to 8 bands: 4396 by default."""
 
-    graph = "bif:bif"
+    stored_as, graph = "bif:bif", staticmethod(bif)
 
     def __init__(self, size: int = 60, bands: int = 8, orientations: int = 4) -> None:
         self.size = size

@@ -4,10 +4,10 @@ import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
-from edge_smmr.export.converters import convertible
-from edge_smmr.export.graph import degrees, filter_bank, floats, grey, ints, take
 from edge_smmr.features.base import GraphFeatures
 from edge_smmr.features.kernels import GRADIENTS
+from edge_smmr.graphs.converters import convertible
+from edge_smmr.graphs.ops import degrees, filter_bank, floats, grey, ints, take
 
 
 def orientation_votes(image: Var, bins: int) -> Var:
@@ -41,7 +41,7 @@ def hog(image: Var, size: int, cells: tuple[int, ...], bins: int) -> Var:
 class HOG(GraphFeatures):
     """HOG at several cell sizes, on pictures stretched to `size`: 2124 values by default."""
 
-    graph = "hog:hog"
+    stored_as, graph = "hog:hog", staticmethod(hog)
 
     def __init__(self, size: int = 64, cells: tuple[int, ...] = (8, 16, 32), bins: int = 9) -> None:
         self.size = size

@@ -7,10 +7,10 @@ import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.arrays import Array, Image
-from edge_smmr.export.converters import convertible
-from edge_smmr.export.graph import filter_bank, floats, grey, ints
 from edge_smmr.features.base import GraphFeatures
 from edge_smmr.features.kernels import rotated_grid
+from edge_smmr.graphs.converters import convertible
+from edge_smmr.graphs.ops import filter_bank, floats, grey, ints
 
 ELONGATION = 3
 SCALES = np.geomspace(0.25, 1, 5)
@@ -76,7 +76,7 @@ class SecondMoments(GraphFeatures):
     normalise : divide each matrix by its trace, which removes the lighting.
     """
 
-    graph = "second_moments:second_moments"
+    stored_as, graph = "second_moments:second_moments", staticmethod(second_moments)
 
     def __init__(
         self,

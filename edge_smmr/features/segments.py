@@ -12,11 +12,11 @@ import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.arrays import Array, Size
-from edge_smmr.export.converters import convertible
-from edge_smmr.export.graph import LUMINANCE, filter_bank, floats, grey, indicator, ints, take
 from edge_smmr.features.base import GraphFeatures
 from edge_smmr.features.kernels import GRADIENTS, rotated_grid
 from edge_smmr.features.perspective import estimate_perspective
+from edge_smmr.graphs.converters import convertible
+from edge_smmr.graphs.ops import LUMINANCE, filter_bank, floats, grey, indicator, ints, take
 
 FOREGROUND_CONTRAST = 0.08  # both in units of the frame's mean brightness
 EDGE_CONTRAST = 0.25
@@ -115,7 +115,7 @@ class SegmentFeatures(GraphFeatures):
     roi : a mask at any resolution; None is the whole frame.
     """
 
-    graph = "segments:segment_features"
+    stored_as, graph = "segments:segment_features", staticmethod(segment_features)
 
     def __init__(self, size: int = 240, perspective: Any = None, roi: Any = None) -> None:
         self.size = size

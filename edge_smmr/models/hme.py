@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edge_smmr.arrays import Array
-from edge_smmr.export.converters import convertible
+from edge_smmr.graphs.converters import convertible
 from edge_smmr.models.em import check_positive, mean_and_scale, rbf_gamma, run_em
 
 _SOLVER_STEPS = 30  # each M-step only has to improve, and starts where the last one ended

@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edge_smmr.arrays import Array
-from edge_smmr.export.converters import convertible
+from edge_smmr.graphs.converters import convertible
 from edge_smmr.models.em import check_positive
 
 

@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edge_smmr.arrays import Array
-from edge_smmr.export.converters import convertible
+from edge_smmr.graphs.converters import convertible
 from edge_smmr.models.em import check_positive, mean_and_scale, rbf_gamma, run_em
 
 _EPSILON = 1e-6  # of Eq. 11 and 13

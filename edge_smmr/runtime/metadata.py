@@ -4,6 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
+from edge_smmr.arrays import Array
 from edge_smmr.errors import InputError
 
 FORMAT_VERSION = 1
@@ -11,7 +14,7 @@ METADATA_KEY = "edge_smmr"
 # The `status` output is an index into this.
 STATUSES = ("ok", "scene_changed", "obstructed", "too_dark", "poor_visibility")
 # What only a camera's loop can tell.
-SOURCE_STATUSES = ("offline", "frozen")
+SOURCE_STATUSES = ("offline", "frozen", "damaged")
 UNKNOWN = "unknown"
 
 
@@ -37,6 +40,10 @@ class ModelInfo:
     # A checksum of each frame that a frame model was trained on, so that `eval` can leave it out.
     trained_on: list[int] = field(default_factory=list, repr=False)
     format_version: int = FORMAT_VERSION
+
+    def region_mask(self) -> Array:
+        """bool [rows, columns] over the frame: where the model counts."""
+        return np.array([[cell == "1" for cell in row] for row in self.region or ["1"]])
 
     def to_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: json.dumps(asdict(self))}

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.errors import InputError
-from edge_smmr.media import resize, same_shape
+from edge_smmr.images import resize, same_shape
 from edge_smmr.runtime.metadata import UNKNOWN, ModelInfo
 from edge_smmr.runtime.prediction import Prediction, Vehicle
 from edge_smmr.runtime.session import open_session
@@ -79,8 +79,12 @@ class Model:
 
     def predict(self, image: Image) -> Prediction:
         """The answer for one uint8 BGR (or grey) picture of any size."""
-        values = self.session.run(self._needed, {"image": self.prepare(image)[None]})
-        return self._read(dict(zip(self._needed, values, strict=True)), image)
+        return self.predict_resized(self.prepare(image), (image.shape[1], image.shape[0]))
+
+    def predict_resized(self, image: Image, size: Size) -> Prediction:
+        """For a picture at the input size already. Boxes are for a frame of `size`."""
+        values = self.session.run(self._needed, {"image": image[None]})
+        return self._read(dict(zip(self._needed, values, strict=True)), size)
 
     def outputs(self, image: Image) -> Outputs:
         """Every raw output for one picture, `gates` included, without the batch axis."""
@@ -115,7 +119,7 @@ class Model:
                 "(stretch=True in Python); otherwise train on this camera's footage."
             )
 
-    def _read(self, outputs: Outputs, image: Image) -> Prediction:
+    def _read(self, outputs: Outputs, size: Size) -> Prediction:
         read, fields = _READERS[self.answer]
         prediction = Prediction(fields=(*fields, "novelty") if "novelty" in outputs else fields)
         if "status" in outputs:
@@ -123,7 +127,7 @@ class Model:
         if "novelty" in outputs:
             prediction.novelty = outputs["novelty"].item()
         if prediction.status == "ok":
-            read(self.info, outputs, (image.shape[1], image.shape[0]), prediction)
+            read(self.info, outputs, size, prediction)
         return prediction
 
 

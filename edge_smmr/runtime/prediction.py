@@ -12,12 +12,10 @@ class Vehicle:
     label: str
     score: float
     probabilities: list[float] = field(repr=False)  # in the order of the model's classes
-    track: int | None = None  # set by `camera`
 
     def to_json(self) -> dict[str, Any]:
         box = [round(value) for value in self.box]
-        plain = {"box": box, "label": self.label, "score": round(self.score * 1000) / 1000}
-        return plain if self.track is None else {**plain, "track": self.track}
+        return {"box": box, "label": self.label, "score": round(self.score * 1000) / 1000}
 
 
 @dataclass(slots=True)

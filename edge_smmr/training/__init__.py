@@ -1,1 +1,1 @@
-"""Recipes, teaching, evaluation and the model.pkl format."""
+"""From a data set to a trained model: recipes, examples, weather and descent."""

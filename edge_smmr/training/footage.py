@@ -11,7 +11,7 @@ from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.console import log, progress
 from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.errors import InputError
-from edge_smmr.media import resize, same_shape, size_of
+from edge_smmr.images import resize, same_shape, size_of
 from edge_smmr.training.holdout import is_trusted, require_samples
 from edge_smmr.training.looks import group_looks
 

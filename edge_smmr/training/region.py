@@ -11,7 +11,7 @@ from edge_smmr.console import log
 from edge_smmr.data.folder import read_roi
 from edge_smmr.errors import InputError
 from edge_smmr.files import write_atomic
-from edge_smmr.media import size_of
+from edge_smmr.images import size_of
 
 _FILE = ".roi.png"
 _SLACK = 0.02  # of a region, which may lie outside another, as redrawing or resizing leaves it

@@ -20,15 +20,8 @@ from edge_smmr.data.folder import find_table, read_folder, table_files
 from edge_smmr.data.pictures import place_shapes
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key, write_atomic
-from edge_smmr.media import (
-    VIDEO_SUFFIXES,
-    Video,
-    encode_jpeg,
-    images_under,
-    list_files,
-    read_image,
-    size_of,
-)
+from edge_smmr.images import encode_jpeg, images_under, read_image, size_of
+from edge_smmr.sources.video import Video, list_videos
 from edge_smmr.tasks import Task
 from edge_smmr.web.server import Reply, Request, Routes, json_reply, page
 
@@ -72,7 +65,7 @@ class LabelSession:
     def _offer(self, folder: Path) -> list[Sample]:
         """The teacher's frames, most doubtful first; then unlabelled ones; then the rest."""
         labelled = list(self._samples.values())
-        videos, images = list_files(folder, VIDEO_SUFFIXES), images_under(folder)
+        videos, images = list_videos(folder), images_under(folder)
         video = (
             Video(videos[0])
             if videos and (labelled[0].frame is not None if labelled else len(videos) == 1)
@@ -100,8 +93,8 @@ class LabelSession:
         ]
         if video:  # seeking is not exact, and a label on the wrong frame would go unnoticed
             numbers = {sample.frame for sample in offered}
-            for index, _, image in progress(
-                video.frames(lambda n, _: n in numbers), "Reading", len(numbers)
+            for index, image in progress(
+                video.images(numbers.__contains__), "Reading", len(numbers)
             ):
                 self._encoded[video.path, index] = encode_jpeg(image, 92)
         return offered
@@ -212,7 +205,7 @@ class LabelSession:
         """Only the shapes change: other settings, and comments, stay."""
         CameraSettings(
             region=posted["region"], zones=posted["zones"], lines=posted["lines"]
-        ).shapes().fitted(self._size)
+        ).shapes().fitted(self._size).check_in_view()
         path = self._settings_path
         document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else "")
         document["frame_size"] = list(self._size)

@@ -1,139 +1,116 @@
-"""A count log with one row an interval. Each row is one append, which is kind to an SD card."""
+"""A count log, with one row an interval."""
 
-import csv
-import io
-import os
-from collections import Counter
-from dataclasses import dataclass, field
+import time
+from collections import deque
+from functools import partial
+from itertools import product
 from pathlib import Path
 
+from edge_smmr.camera.clock import is_clock_set
 from edge_smmr.camera.outputs.background import BackgroundWriter
+from edge_smmr.camera.outputs.intervals import Interval, Intervals
+from edge_smmr.camera.outputs.log_file import (
+    FIRST_COLUMNS,
+    Row,
+    append_rows,
+    lock_log,
+    read_columns,
+)
 from edge_smmr.camera.result import Layout, Result, iso_time
-from edge_smmr.errors import InputError
-from edge_smmr.files import check_writable
+from edge_smmr.console import log
+from edge_smmr.counting.events import DIRECTIONS
+from edge_smmr.errors import InputError, RunError
 
-_BACKLOG = 10_000  # rows kept in memory while the disk is full: a week of minutes
-_DIRECTIONS = ("in", "out")
-
-
-@dataclass
-class _Interval:
-    number: int
-    observed: float = 0.0  # seconds
-    frames: int = 0  # that were ok
-    sums: list[float] = field(default_factory=list)  # of the count, then of each zone
-    peaks: list[float] = field(default_factory=list)
-    crossings: Counter[tuple[str, str, str]] = field(default_factory=Counter)
-    reliable: set[str] = field(default_factory=set)  # lines that counted at some time
-
-
-def _encode(cells: list[str]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(cells)
-    return text.getvalue().encode()
+_BACKLOG = 10_000  # a live camera's rows that wait while the disk is full: a week of minutes
+_WAIT_FOR_CLOCK = 3600.0  # seconds that a row is held for the clock to be set
 
 
 class CsvLog:
-    def __init__(self, path: Path, seconds: float, layout: Layout) -> None:
-        self._path, self._seconds = path, seconds
-        self._keys = [
-            (n, way, label) for n in layout.lines for way in _DIRECTIONS for label in layout.classes
-        ]
-        # Users' names come after a prefix, so a spreadsheet never takes one for a formula.
-        measures = ["", *(f"zone_{name}_" for name in layout.zones)]
-        columns = [
-            "start",
-            "end",
-            "observed",
-            *(m + kind for m in measures for kind in ("mean", "max")),
-        ]
-        self._blanks = [""] * 2 * len(measures)
-        self._columns = columns + [f"line_{'_'.join(key)}" for key in self._keys]
-        self._check_existing()
-        self._writer = BackgroundWriter(str(path), self._append, _BACKLOG)
-        self._open: _Interval | None = None
-        self._last_ok: float | None = None  # the previous frame's time, if it was ok
-        self._totals: Counter[tuple[str, str, str]] = Counter()
+    """While the clock is not set, rows are held, and then written under their true times. If it
+    stays unset they go to a file apart, where their dates mislead nobody."""
 
-    def write(self, result: Result) -> None:
-        number, into = divmod(result.clock, self._seconds)
-        is_ok = result.count is not None
-        # Durations come from the frames' own times: a Raspberry Pi's clock jumps when it is set.
-        watched = result.frame.time - self._last_ok if is_ok and self._last_ok is not None else 0
-        self._last_ok = result.frame.time if is_ok else None
-        if self._open and self._open.number != number:
-            self._open.observed += max(0, watched - into)
-            self._finish()
-            watched = min(watched, into)
-        interval = self._open = self._open or _Interval(int(number))
-        interval.observed += watched
-        if is_ok:
-            self._add(interval, result)
+    def __init__(self, path: Path, seconds: float, layout: Layout) -> None:
+        self._path, self._layout = path, layout
+        self._precision = "milliseconds" if seconds % 1 else "seconds"
+        self._keys = list(product(layout.lines, DIRECTIONS, layout.classes))
+        # Users' names come after a prefix, so a spreadsheet never takes one for a formula.
+        self._columns = [
+            *FIRST_COLUMNS,
+            *(f"zone_{name}_{kind}" for name in layout.zones for kind in ("mean", "max")),
+            *(f"line_{'_'.join(key)}" for key in self._keys),
+            *(f"line_{name}_{kind}" for name in layout.lines for kind in ("observed", "reason")),
+        ]
+        if len(set(self._columns)) < len(self._columns):
+            raise InputError(f"Two lines' names give the same column in {path}. Rename one.")
+        read_columns(path)
+        self._lock = lock_log(path)
+        self._intervals = Intervals(seconds)
+        self._writers: dict[Path, BackgroundWriter[Row]] = {}
+        self._undated = path.with_name(f"{path.stem}.undated{path.suffix}")
+        self._is_dated = not layout.is_live or is_clock_set()
+        self._held: deque[tuple[Interval, float]] = deque()  # each with the boot time that it used
+        self._boot_time = _boot_time()
+        if not self._is_dated:
+            log.warning("The clock is not set yet. Rows for %s wait for it.", path)
+
+    def write(self, result: Result, picture: object) -> None:
+        if self._is_dated:
+            for interval in self._intervals.add(result):
+                self._put(self._path, interval)
+        elif is_clock_set():  # this result's own date may be from just before
+            self._is_dated = True
+            self._hold(self._intervals.finish())
+            while self._held:
+                interval, boot_time = self._held.popleft()
+                self._put(self._path, interval, shift=_boot_time() - boot_time)
+        else:
+            self._hold(self._intervals.add(result))
+            self._boot_time = _boot_time()
+            while self._held and self._held[-1][0].end - self._held[0][0].end > _WAIT_FOR_CLOCK:
+                self._put(self._undated, self._held.popleft()[0])
 
     def close(self) -> None:
-        self._finish()
-        self._writer.close()
-
-    def _add(self, interval: _Interval, result: Result) -> None:
-        counts = [count or 0 for count in (result.count, *result.zones.values())]
-        interval.sums = [
-            a + b for a, b in zip(interval.sums or [0] * len(counts), counts, strict=True)
+        for interval in [*(held for held, _ in self._held), *self._intervals.finish()]:
+            self._put(self._path if self._is_dated else self._undated, interval)
+        losses = [
+            f"{lost} rows of {path} were not written: {writer.problem}."
+            for path, writer in self._writers.items()
+            if (lost := writer.close())
         ]
-        interval.peaks = list(map(max, interval.peaks or counts, counts))
-        interval.frames += 1
-        for name, line in result.lines.items():
-            if line and line["status"] == "ok":
-                interval.reliable.add(name)
-                for way in _DIRECTIONS:
-                    for label, total in line[way].items():
-                        interval.crossings[name, way, label] += (
-                            total - self._totals[name, way, label]
-                        )
-                        self._totals[name, way, label] = total
+        self._lock.release()
+        if losses:
+            raise RunError(f"{' '.join(losses)} Make room, or choose another disk.")
 
-    def _finish(self) -> None:
-        interval, self._open = self._open, None
-        if interval is None:
-            return
-        start = interval.number * self._seconds
-        precision = "milliseconds" if self._seconds % 1 else "seconds"
-        cells = [iso_time(start, precision), iso_time(start + self._seconds, precision)]
-        cells.append(f"{min(1, interval.observed / self._seconds):.3f}")
+    def _hold(self, intervals: list[Interval]) -> None:
+        self._held.extend((interval, self._boot_time) for interval in intervals)
+
+    def _put(self, path: Path, interval: Interval, shift: float = 0.0) -> None:
+        if path not in self._writers:
+            if path == self._undated:
+                log.warning("The clock was never set, so rows go to %s.", path)
+            backlog = _BACKLOG if self._layout.is_live else None
+            self._writers[path] = BackgroundWriter(str(path), partial(append_rows, path), backlog)
+        self._writers[path].put(self._row(interval, shift))
+
+    def _row(self, interval: Interval, shift: float) -> Row:
+        def share(seconds: float) -> str:
+            return f"{min(1, seconds / (interval.end - interval.start)):.3f}"
+
+        cells = [iso_time(t + shift, self._precision) for t in (interval.start, interval.end)]
+        cells.append(share(interval.observed))
         pairs = zip(interval.sums, interval.peaks, strict=True)
-        cells += [
-            f"{n:.2f}" for total, peak in pairs for n in (total / interval.frames, peak)
-        ] or self._blanks
-        cells += [
-            str(interval.crossings[key]) if key[0] in interval.reliable else ""
-            for key in self._keys
-        ]
-        self._writer.put(_encode(cells))
+        counts = [f"{n:.2f}" for total, peak in pairs for n in (total / interval.frames, peak)]
+        cells += counts or [""] * 2 * (1 + len(self._layout.zones))
+        counting = {name for name, seconds in interval.line_observed.items() if seconds > 1e-6}
+        counting |= {name for name, _, _ in interval.crossings}
+        cells += [str(interval.crossings[key]) if key[0] in counting else "" for key in self._keys]
+        for name in self._layout.lines:
+            reasons = (why for (line, why), _ in interval.reasons.most_common() if line == name)
+            reason = next(reasons, "" if name in counting else "no_frames")
+            cells += [share(interval.line_observed.get(name, 0)), reason]
+        return dict(zip(self._columns, cells, strict=True))
 
-    def _check_existing(self) -> None:
-        check_writable(self._path)
-        if not self._path.is_file() or not self._path.stat().st_size:
-            return
-        with self._path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            header = next(csv.reader(io.StringIO(file.read(2**17), newline="")))
-        if header != self._columns:
-            raise InputError(
-                f"{self._path} has other columns than this camera's zones, lines and classes give. "
-                "Move it away, or choose another file."
-            )
 
-    def _append(self, row: bytes) -> None:
-        # Opening it for each row lets the file be moved away at any time.
-        with self._path.open("a+b", buffering=0) as file:
-            length = file.seek(0, os.SEEK_END)
-            if length:
-                file.seek(-1, os.SEEK_END)
-                row = row if file.read(1) == b"\n" else b"\n" + row  # after a power cut
-            else:
-                row = _encode(self._columns) + row
-            try:
-                while row:
-                    row = row[file.write(row) :]
-                os.fsync(file.fileno())
-            except OSError:
-                file.truncate(length)  # leave no half row
-                raise
+def _boot_time() -> float:
+    """By the wall clock, so it moves by just as much as that is set."""
+    return time.time() - time.monotonic()

@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from contextlib import suppress
 from typing import Any
 
 from edge_smmr import __version__
@@ -15,10 +16,17 @@ def slug(name: str) -> str:
     return plain if plain == name else f"{plain.strip('_')}_{zlib.crc32(name.encode()):08x}"
 
 
-def discovery(layout: Layout, topic: str, interval: float) -> dict[str, Any]:
-    """A template that gives None makes its entity unknown."""
-    device = f"edge_smmr_{slug(layout.name)}"
-    unit = "vehicles" if layout.has_vehicles else "people"
+def discovery(
+    camera: str, layout: Layout, topic: str, will: str, interval: float
+) -> dict[str, Any]:
+    """A template that gives None makes its entity unknown. `will` is the connection's topic."""
+    device, unit, own = f"edge_smmr_{slug(camera)}", layout.unit, f"{topic}/availability"
+    availability: dict[str, Any] = {"availability_topic": own}
+    if will != own:
+        availability = {
+            "availability": [{"topic": own}, {"topic": will}],
+            "availability_mode": "all",
+        }
     gauge = {
         "state_class": "measurement",
         "unit_of_measurement": unit,
@@ -56,11 +64,23 @@ def discovery(layout: Layout, topic: str, interval: float) -> dict[str, Any]:
     return {
         "device": {
             "identifiers": [device],
-            "name": layout.name,
+            "name": camera,
             "model": f"edge-smmr {layout.task}",
         },
         "origin": {"name": "edge-smmr", "sw_version": __version__},
         "components": components,
         "state_topic": f"{topic}/state",
-        "availability_topic": f"{topic}/availability",
+        **availability,
     }
+
+
+def removals(old: bytes, new: dict[str, Any]) -> dict[str, Any]:
+    """The components that only the old message has, as Home Assistant is told to remove them."""
+    with suppress(ValueError, KeyError, TypeError, AttributeError):  # anyone can publish there
+        gone = (
+            item
+            for item in json.loads(old)["components"].items()
+            if item[0] not in new["components"]
+        )
+        return {key: {"platform": component["platform"]} for key, component in gone}
+    return {}

@@ -1,45 +1,57 @@
-"""The newest result, for outputs that are asked rather than told."""
+"""A camera's newest result, for outputs that are asked rather than told."""
 
 import time
 from collections import Counter, deque
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
-from edge_smmr.camera.devices import TIMEOUT
-from edge_smmr.camera.result import Result, rounded
+from edge_smmr.camera.result import Layout, Result, rounded
+from edge_smmr.counting.lines import LineCount
+from edge_smmr.sources.frames import Picture
 
 _HISTORY_SECONDS = 600
+
+
+class View(NamedTuple):
+    result: Result
+    picture: Picture | None
+    arrived: float
 
 
 class Latest:
     """Keeping it costs a few assignments a frame. All real work waits for a request."""
 
-    def __init__(self, fps: float | None) -> None:
-        self._result: Result | None = None
-        self._arrived = 0.0
-        self._oldest = TIMEOUT + 1 + (1 / fps if fps else 0)
+    def __init__(self, name: str, shows_picture: bool, patience: Callable[[], float]) -> None:
+        """`patience` gives the seconds after which a result is too old to stand for the present."""
+        self.name, self.shows_picture, self._patience = name, shows_picture, patience
+        self.layout: Layout | None = None  # once the camera has opened
+        self.failure: str | None = None  # why it has stopped for good
         self.frames: Counter[str] = Counter()
-        self.line_totals: dict[str, dict[str, Any]] = {}  # as last known
+        self.observed, self.dropped = 0.0, 0
+        self.lines: dict[str, LineCount] = {}  # as last known
         self.history: deque[tuple[int, float | None]] = deque(maxlen=_HISTORY_SECONDS)
+        self._view: View | None = None
 
-    def write(self, result: Result) -> None:
-        self._result, self._arrived = result, time.monotonic()
+    def write(self, result: Result, picture: Picture | None) -> None:
+        self._view = View(result, picture if self.shows_picture else None, time.monotonic())
         self.frames[result.status] += 1
+        self.observed, self.dropped = self.observed + result.observed, result.dropped
         if result.count is not None:
-            self.line_totals = {name: line for name, line in result.lines.items() if line}
-        second = int(result.frame.time)
+            self.lines = {name: line for name, line in result.lines.items() if line}
+        second = int(result.time)
         if not self.history or self.history[-1][0] != second:
             self.history.append((second, rounded(result.smoothed)))
 
     def close(self) -> None:
-        pass
+        self._view = None
 
     @property
-    def result(self) -> Result | None:
-        """None before the first frame. If the loop has stalled, an offline result."""
-        result = self._result
-        if result is None or time.monotonic() - self._arrived < self._oldest:
-            return result
-        frame = replace(result.frame, image=None)
-        zones, lines = dict.fromkeys(result.zones), dict.fromkeys(result.lines)
-        return Result(frame, "offline", result.shapes, zones=zones, lines=lines, clock=result.clock)
+    def view(self) -> View | None:
+        """None before the first frame, after the last, and if the camera's loop has stalled."""
+        view = self._view
+        return view if view and time.monotonic() - view.arrived < self._patience() else None
+
+    @property
+    def status(self) -> str:
+        view = self.view
+        return view.result.status if view else "offline"

@@ -1,86 +1,72 @@
-"""Prometheus metrics, and a health endpoint."""
+"""Prometheus metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, generate_latest
+from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from edge_smmr.camera.outputs.latest import Latest
-from edge_smmr.camera.result import Layout
+from edge_smmr.counting.events import DIRECTIONS
 from edge_smmr.runtime.metadata import SOURCE_STATUSES, STATUSES
-from edge_smmr.web.server import Reply, Routes, json_reply
 
-Series = dict[tuple[str, ...], float | None]
+# Each metric's meaning, and its labels besides the camera.
+_FAMILIES: dict[str, tuple[str, tuple[str, ...]]] = {
+    "status": ("1 for the present status.", ("status",)),
+    "frames_total": ("Results, by status.", ("status",)),
+    "observed_seconds_total": ("Time for which the camera has counted.", ()),
+    "dropped_frames_total": ("Live frames that the counter was too slow for.", ()),
+    "objects": ("People or vehicles in view.", ()),
+    "zone_objects": ("The same, in a zone.", ("zone",)),
+    "alert": ("1 while the occupancy alert is raised.", ()),
+    "line_crossings_total": ("Crossings.", ("line", "direction", "class")),
+    "line_observed_seconds_total": ("Time for which the line has counted.", ("line",)),
+    "line_reliable": ("1 while the line is counting.", ("line",)),
+}
 
 
 class Metrics:
-    def __init__(self, latest: Latest, layout: Layout) -> None:
-        self._latest, self._layout = latest, layout
+    def __init__(self, cameras: Sequence[Latest]) -> None:
+        self._cameras = cameras
         self._registry = CollectorRegistry(auto_describe=False)
         self._registry.register(self)
 
-    def routes(self) -> Routes:
-        return {
-            "GET /metrics": lambda _: Reply(
-                generate_latest(self._registry), CONTENT_TYPE_PLAIN_0_0_4
-            ),
-            "GET /health": lambda _: self._health(),
-        }
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
         """An unknown count has no sample, so that it cannot be summed as 0."""
-        latest, layout, result = self._latest, self._layout, self._latest.result
-        status, statuses = result.status if result else "offline", SOURCE_STATUSES + STATUSES
-        yield self._family(
-            "status", "1 for the present status.", ["status"], {(s,): s == status for s in statuses}
-        )
-        yield self._family(
-            "frames_total",
-            "Results, by status.",
-            ["status"],
-            {(s,): latest.frames[s] for s in statuses},
-        )
-        if result is None:
-            return
-        crossings: Series = {
-            (name, way, label): line[way].get(label, 0)
-            for name, line in latest.line_totals.items()
-            for way in ("in", "out")
-            for label in layout.classes
+        families = {
+            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(
+                f"edge_smmr_{name}", meaning, labels=["camera", *labels]
+            )
+            for name, (meaning, labels) in _FAMILIES.items()
         }
-        reliable: Series = {
-            (n,): bool(line and line["status"] == "ok") for n, line in result.lines.items()
-        }
-        yield self._family("objects", "People or vehicles in view.", [], {(): result.count})
-        yield self._family(
-            "zone_objects",
-            "The same, in a zone.",
-            ["zone"],
-            {(n,): c for n, c in result.zones.items()},
-        )
-        yield self._family(
-            "line_crossings_total", "Crossings.", ["line", "direction", "class"], crossings
-        )
-        yield self._family("line_reliable", "1 while the line is counting.", ["line"], reliable)
-        yield self._family(
-            "alert", "1 while the occupancy alert is raised.", [], {(): result.alert}
-        )
-        yield self._family(
-            "dropped_frames_total",
-            "Live frames that came too fast.",
-            [],
-            {(): result.frame.dropped},
-        )
+        for camera in self._cameras:
+            for name, labels, number in _samples(camera):
+                if number is not None:
+                    families[name].add_metric([camera.name, *labels], float(number))
+        yield from families.values()
 
-    def _family(self, name: str, meaning: str, labels: list[str], series: Series) -> Metric:
-        kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-        family = kind(f"edge_smmr_{name}", meaning, labels=["camera", *labels])
-        for values, number in series.items():
-            if number is not None:
-                family.add_metric([self._layout.name, *values], float(number))
-        return family
 
-    def _health(self) -> Reply:
-        result = self._latest.result
-        status = result.status if result else "offline"
-        return json_reply({"status": status}, 200 if status == "ok" else 503)
+def _samples(camera: Latest) -> Iterator[tuple[str, Sequence[str], float | None]]:
+    view, layout = camera.view, camera.layout
+    for status in SOURCE_STATUSES + STATUSES:
+        yield "status", [status], status == (view.result.status if view else "offline")
+        yield "frames_total", [status], camera.frames[status]
+    if layout is None:
+        return
+    yield "observed_seconds_total", [], camera.observed
+    yield "dropped_frames_total", [], camera.dropped
+    for name, line in camera.lines.items():
+        yield "line_observed_seconds_total", [name], line.observed
+        for way, label in product(DIRECTIONS, layout.classes):
+            yield "line_crossings_total", [name, way, label], line.totals[way].get(label, 0)
+    for name in layout.lines:
+        now = view.result.lines[name] if view else None
+        yield "line_reliable", [name], bool(now and not now.reason)
+    if view:
+        yield "objects", [], view.result.count
+        yield "alert", [], view.result.alert
+        for name, count in view.result.zones.items():
+            yield "zone_objects", [name], count

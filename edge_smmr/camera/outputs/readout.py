@@ -2,45 +2,45 @@
 
 import shutil
 import sys
-import threading
 import time
 
 from edge_smmr.camera.outputs.stdout import StandardOutput
-from edge_smmr.camera.result import Layout, Result
+from edge_smmr.camera.result import Result
 
 _REDRAW_SECONDS = 0.1
 _LOGGED_SECONDS = {False: 1.0, True: 10.0}  # of footage between lines, by whether it is live
 
 
-def describe(result: Result, layout: Layout) -> str:
+def describe(result: Result) -> str:
+    layout = result.layout
     count = result.smoothed if layout.is_live else result.count
     if count is None:
         return f"count unknown ({result.status})"
-    digits = 0 if layout.has_vehicles else 1
-    parts = [f"{count:.{digits}f} {'vehicles' if layout.has_vehicles else 'people'}"]
+    digits = 0 if layout.has_boxes else 1
+    parts = [f"{count:.{digits}f} {layout.unit}"]
     parts += [f"{name} {zone:.{digits}f}" for name, zone in result.zones.items()]
     for name, line in result.lines.items():
         if line:
-            totals = f"{name} in {sum(line['in'].values())} out {sum(line['out'].values())}"
-            parts.append(totals if line["status"] == "ok" else f"{totals} (unreliable)")
-    text = "  |  ".join([*parts, "ALERT"] if result.alert else parts)
-    return "".join(character if character.isprintable() else "?" for character in text)
+            totals = " ".join(f"{way} {sum(n.values())}" for way, n in line.totals.items())
+            doubt = f" (unreliable: {line.reason.replace('_', ' ')})" if line.reason else ""
+            parts.append(f"{name} {totals}{doubt}")
+    return "  |  ".join([*parts, "ALERT"] if result.alert else parts)
 
 
 class Readout:
-    def __init__(self, layout: Layout, stop: threading.Event) -> None:
-        self._layout = layout
-        self._out = StandardOutput(layout.is_live, stop)
-        self._in_place = sys.stdout.isatty()
-        self._every = _REDRAW_SECONDS if self._in_place else _LOGGED_SECONDS[layout.is_live]
+    def __init__(self, out: StandardOutput, is_alone: bool, frames: int) -> None:
+        """`frames` is a recording's length, or 0. Several cameras cannot share one line."""
+        self._out, self._is_alone, self._frames = out, is_alone, frames
+        self._in_place = is_alone and sys.stdout.isatty()
         self._shown_at, self._shown_status = float("-inf"), ""
         self._unshown: Result | None = None
 
-    def write(self, result: Result) -> None:
-        now = time.monotonic() if self._in_place else result.frame.time
+    def write(self, result: Result, picture: object) -> None:
+        now = time.monotonic() if self._in_place else result.time
+        every = _REDRAW_SECONDS if self._in_place else _LOGGED_SECONDS[result.layout.is_live]
         self._unshown = result
-        is_news = result.status != self._shown_status and now - self._shown_at >= self._every / 10
-        if is_news or now - self._shown_at >= self._every - 1e-6:
+        is_news = result.status != self._shown_status and now - self._shown_at >= every / 10
+        if is_news or now - self._shown_at >= every - 1e-6:
             self._shown_at, self._shown_status = now, result.status
             self._show(result)
 
@@ -48,13 +48,14 @@ class Readout:
         if self._unshown:
             self._show(self._unshown)
         if self._in_place and self._shown_status:
-            self._out.put(b"\n")
-        self._out.close()
+            self._out.put(b"\n", is_live=True)
 
     def _show(self, result: Result) -> None:
         self._unshown = None
-        text = f"{result.frame.time:8.1f} s  {describe(result, self._layout)}"
+        text = f"{result.time:8.1f} s  {'' if self._is_alone else f'{result.camera}: '}"
+        text = "".join(c if c.isprintable() else "?" for c in text + describe(result))
         if self._in_place:
+            done = f"{min(1, (result.frame + 1) / self._frames):4.0%}" if self._frames else ""
             # The cursor goes back to the margin, so that a log message overwrites the line.
-            text = f"{text[: shutil.get_terminal_size().columns - 1]}\x1b[K\r"
-        self._out.put((text if self._in_place else f"{text}\n").encode())
+            text = f"{(done + text)[: shutil.get_terminal_size().columns - 1]}\x1b[K\r"
+        self._out.put((text if self._in_place else f"{text}\n").encode(), result.layout.is_live)

@@ -1,10 +1,12 @@
-"""Standard output, whose reader may be slow or may leave."""
+"""Standard output, which all cameras share, and whose reader may be slow or may leave."""
 
 import os
 import sys
 import threading
 
 from edge_smmr.camera.outputs.background import BackgroundWriter
+
+_BACKLOG = 2000  # lines: more than a stream's longest burst
 
 
 class StandardOutput:
@@ -13,18 +15,24 @@ class StandardOutput:
     When the reader leaves, `stop` is set.
     """
 
-    def __init__(self, is_live: bool, stop: threading.Event) -> None:
-        self._stop = stop
-        self._background = BackgroundWriter("standard output", self._send, 500) if is_live else None
-        self.put = self._background.put if self._background else self._send
+    def __init__(self, stop: threading.Event) -> None:
+        self._stop, self._turn = stop, threading.Lock()
+        self._background = BackgroundWriter("standard output", self._send, _BACKLOG)
+
+    def put(self, line: bytes, is_live: bool) -> None:
+        if is_live:
+            self._background.put(line)
+        else:
+            self._send([line])
 
     def close(self) -> None:
-        if self._background:
-            self._background.close()
+        self._background.close()
 
-    def _send(self, piece: bytes) -> None:
+    def _send(self, lines: list[bytes]) -> None:
+        left = b"".join(lines)
         try:
-            while piece:
-                piece = piece[os.write(sys.stdout.fileno(), piece) :]
+            with self._turn:
+                while left:
+                    left = left[os.write(sys.stdout.fileno(), left) :]
         except BrokenPipeError:
             self._stop.set()

@@ -11,15 +11,16 @@ from sklearn.preprocessing import StandardScaler
 from edge_smmr.console import progress
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.export.sklearn_steps import to_steps
+from edge_smmr.export.trained import Trained
 from edge_smmr.features import BIF
 from edge_smmr.models.layers import Architecture, Layer
 from edge_smmr.models.mfa import MFA
 from edge_smmr.models.smmr import SMMR
-from edge_smmr.training.crop_model import CropRecipe, fit_crops
-from edge_smmr.training.crops import load_crops, probe_crops
-from edge_smmr.training.paper_regression import fit_tuned
+from edge_smmr.training.examples.crops import load_crops, probe_crops
+from edge_smmr.training.recipes.crop_model import CropRecipe, fit_crops
+from edge_smmr.training.recipes.paper_regression import fit_tuned
 from edge_smmr.training.scores import held_out_number_scores
-from edge_smmr.training.trained import Settings, Trained
+from edge_smmr.training.settings import Settings
 
 SIDE = 64
 LAYERS = (
@@ -52,7 +53,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     targets = ((crops.values - mean) / scale).astype(np.float32)
     architecture = Architecture(LAYERS, EXPERTS, outputs=1)
     fitted = fit_crops(
-        CropRecipe(architecture, STEPS, _loss, _mixed, jostling=0.7),
+        CropRecipe(architecture, STEPS, _loss, _mixed, jitter=0.7),
         crops,
         targets,
         targets,

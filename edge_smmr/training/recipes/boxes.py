@@ -11,25 +11,27 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from onnxruntime import InferenceSession
 from scipy.special import expit, softmax
 
 from edge_smmr.arrays import Array, Image
 from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.errors import InputError
-from edge_smmr.export.boxes import BOX, CLASSES, HEAT_OFFSET
+from edge_smmr.export.boxes import BOX, CLASSES, HEAT_OFFSET, NOVEL
+from edge_smmr.export.trained import Trained
 from edge_smmr.export.writer import build_graph
 from edge_smmr.models.dense import DenseMixture, Params, soft_partition
 from edge_smmr.models.layers import Architecture, Layer
 from edge_smmr.runtime.session import open_session
-from edge_smmr.training.batches import Batches
-from edge_smmr.training.box_examples import BoxExamples
 from edge_smmr.training.descent import Schedule, descend
+from edge_smmr.training.examples.batches import Batches
+from edge_smmr.training.examples.boxes import BoxExamples
 from edge_smmr.training.footage import Footage, first_frame_size, load_footage
-from edge_smmr.training.frame_model import Draw, MapReader, frame_info, probe_frames
 from edge_smmr.training.holdout import class_weights, hold_out, measured_against
-from edge_smmr.training.monitor import fit_monitor
+from edge_smmr.training.recipes.frame_model import Draw, MapReader, frame_info, probe_frames
 from edge_smmr.training.scores import Scores, box_scores, match_boxes
-from edge_smmr.training.trained import Settings, Trained
+from edge_smmr.training.settings import Settings
+from edge_smmr.training.status.monitor import fit_monitor
 
 LAYERS = (
     *(Layer(4, 4, 16), Layer(2, 2, 32), Layer(3, 2, 32)),
@@ -41,9 +43,11 @@ _STEPS_A_FRAME, _FEWEST_STEPS = 30, 10000  # even a few frames have all the weat
 # The experts besides the empty one share objects out by size, between these sides in places.
 _SMALL, _LARGE = 1.6, 6.0
 THRESHOLDS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55)
-# Unseen light adds false boxes, not true ones. So the threshold is drawn toward one a little above
-# what suits familiar frames, and leaves it only for this much F1 for each unit.
-_USUAL, _PULL = 0.5, 0.5
+# A few held-out frames say little, so the threshold leaves the usual one only for this much F1
+# for each unit.
+_USUAL, _PULL = 0.4, 0.5
+# Unseen light adds false boxes, not true ones. So scores fall by this share in a novel frame.
+_NOVELTY_DISCOUNT = 0.2
 _TOLERATED_SHARE = 0.25  # of the objects, that conditions may hide or invent; F1 is then about 0.75
 
 # Gives boxes, scores and probabilities, as the graph does.
@@ -67,6 +71,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     busiest = max(len(sample.box_labels) for sample in footage.samples)
     parts: dict[str, Any] = {
         "region": examples.region,
+        "novelty_discount": 0.0,  # until there is a monitor to give the novelty
         "most_boxes": min(max(48, round(1.5 * busiest)), 200, examples.region.size),
     }
     validation: Scores = {
@@ -97,23 +102,31 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     detect, threshold = detector(params), validation.pop("threshold")
 
     def count(images: Array) -> Array:
-        return np.array([np.sum(detect(image)[1] >= threshold) for image in images])
+        strictest = threshold / (1 - _NOVELTY_DISCOUNT)
+        return np.array([np.sum(detect(image)[1] >= strictest) for image in images])
 
     filters = parts["network"]["layers"][0]["filters"]
     parts["monitor"] = fit_monitor(footage, filters, count, settings, _TOLERATED_SHARE)
+    parts["novelty_discount"] = _NOVELTY_DISCOUNT
     info = frame_info(
         "vehicle", "default", footage, classes=classes, threshold=threshold, validation=validation
     )
     probes = probe_frames(size, rng)
     expected = _best_boxes(MapReader(network)(params, probes), examples.region)
+    (novelty,) = _session(parts, footage).run(["novelty"], {"image": probes})
+    expected["scores"] *= np.interp(novelty, NOVEL, (1, 1 - _NOVELTY_DISCOUNT))[:, None]
     # Where the empty expert answers, wrong weights of the others would not show.
     surest = np.argsort(-expected["scores"][:, 0])[:2]
     expected = {name: values[surest] for name, values in expected.items()}
     return Trained(info, "dense_boxes", parts, probes[surest], expected)
 
 
+def _session(parts: dict[str, Any], footage: Footage) -> InferenceSession:
+    return open_session(build_graph("dense_boxes", parts, footage.images).SerializeToString())
+
+
 def _detector(parts: dict[str, Any], footage: Footage) -> Detector:
-    session = open_session(build_graph("dense_boxes", parts, footage.images).SerializeToString())
+    session = _session(parts, footage)
     return lambda image: session.run(["boxes", "scores", "probabilities"], {"image": image[None]})
 
 

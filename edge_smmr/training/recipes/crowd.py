@@ -11,17 +11,18 @@ from edge_smmr.arrays import Array
 from edge_smmr.console import log
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.errors import InputError
+from edge_smmr.export.trained import Trained
 from edge_smmr.models.dense import DenseMixture, Params, soft_partition
 from edge_smmr.models.layers import Architecture, Layer
-from edge_smmr.training.batches import Batches
-from edge_smmr.training.crowd_examples import CrowdExamples
 from edge_smmr.training.descent import Schedule, descend
+from edge_smmr.training.examples.batches import Batches
+from edge_smmr.training.examples.crowds import CrowdExamples
 from edge_smmr.training.footage import first_frame_size, load_footage
-from edge_smmr.training.frame_model import Draw, MapReader, frame_info, probe_frames
 from edge_smmr.training.holdout import hold_out, is_trusted, measured_against
-from edge_smmr.training.monitor import fit_monitor
+from edge_smmr.training.recipes.frame_model import Draw, MapReader, frame_info, probe_frames
 from edge_smmr.training.scores import held_out_number_scores
-from edge_smmr.training.trained import Settings, Trained
+from edge_smmr.training.settings import Settings
+from edge_smmr.training.status.monitor import fit_monitor
 
 ARCHITECTURE = Architecture(
     (Layer(4, 4, 16), Layer(2, 2, 32), Layer(3, 2, 32), Layer(3, 1, 32), Layer(3, 1, 32)),

@@ -9,16 +9,17 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from edge_smmr.arrays import Array
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.export.sklearn_steps import to_steps
+from edge_smmr.export.trained import Trained
 from edge_smmr.features import SegmentFeatures
 from edge_smmr.models.layers import fixed_filters
 from edge_smmr.models.smmr import SMMR
 from edge_smmr.training.footage import Footage, first_frame_size, load_footage
-from edge_smmr.training.frame_model import frame_info, probe_frames
 from edge_smmr.training.holdout import hold_out, measured_against
-from edge_smmr.training.monitor import fit_monitor
-from edge_smmr.training.paper_regression import fit_tuned
+from edge_smmr.training.recipes.frame_model import frame_info, probe_frames
+from edge_smmr.training.recipes.paper_regression import fit_tuned
 from edge_smmr.training.scores import held_out_number_scores
-from edge_smmr.training.trained import Settings, Trained
+from edge_smmr.training.settings import Settings
+from edge_smmr.training.status.monitor import fit_monitor
 
 WIDTH = 256
 

@@ -14,15 +14,16 @@ from edge_smmr.console import log, progress
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.errors import InputError
 from edge_smmr.export.sklearn_steps import to_steps
+from edge_smmr.export.trained import Trained
 from edge_smmr.features import SecondMoments
 from edge_smmr.models.hme import HME
 from edge_smmr.models.layers import Architecture, Layer
 from edge_smmr.runtime.metadata import UNKNOWN, ModelInfo
-from edge_smmr.training.crop_model import CropRecipe, fit_crops
-from edge_smmr.training.crops import Crops, jostle, load_crops, probe_crops
+from edge_smmr.training.examples.crops import Crops, affine_jitter, load_crops, probe_crops
 from edge_smmr.training.holdout import class_weights
+from edge_smmr.training.recipes.crop_model import CropRecipe, fit_crops
 from edge_smmr.training.scores import class_scores
-from edge_smmr.training.trained import Settings, Trained
+from edge_smmr.training.settings import Settings
 
 SIDE = 96
 LAYERS = (
@@ -31,7 +32,7 @@ LAYERS = (
 )
 STEPS = 10000
 _SMOOTHING = 0.05
-_PAPER_EXAMPLES = 40_000  # the crops, and jostled copies up to this many
+_PAPER_EXAMPLES = 40_000  # the crops, and jittered copies up to this many
 
 
 def train(dataset: Dataset, settings: Settings) -> Trained:
@@ -39,7 +40,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     classes, labels = _number_classes(crops)
     architecture = Architecture(LAYERS, experts=4, outputs=len(classes))
     loss = partial(_loss, jnp.asarray(class_weights(np.bincount(labels).tolist())))
-    recipe = CropRecipe(architecture, STEPS, loss, _probabilities, jostling=0.7, recolouring=0.6)
+    recipe = CropRecipe(architecture, STEPS, loss, _probabilities, jitter=0.7, recolouring=0.6)
     # A fixed camera sees vehicles from the same few sides, so mirror images only distract.
     fitted = fit_crops(recipe, crops, labels, None, settings)
     info = _info("default", crops, classes, labels, fitted.held_answers)
@@ -75,7 +76,9 @@ def train_paper(dataset: Dataset, settings: Settings) -> Trained:
     rows = [pca.transform(features)]
     for _ in progress(range(copies - 1), "Second moments", copies - 1):
         rows.append(
-            pca.transform(moments.transform(jostle(x, rng, False, 0.5) for x in crops.images))
+            pca.transform(
+                moments.transform(affine_jitter(x, rng, False, 0.5) for x in crops.images)
+            )
         )
     X, y, seen = np.vstack(rows), np.tile(labels, copies), np.tile(~crops.held, copies)
     weights = dict(enumerate(class_weights(np.bincount(labels).tolist()).tolist()))

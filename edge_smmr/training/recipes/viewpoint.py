@@ -10,15 +10,16 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from edge_smmr.arrays import Array
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.export.sklearn_steps import to_steps
+from edge_smmr.export.trained import Trained
 from edge_smmr.features import HOG
 from edge_smmr.models.layers import Architecture, Layer
 from edge_smmr.models.mfa import MFA
 from edge_smmr.models.smmr import SMMR
-from edge_smmr.training.crop_model import CropRecipe, fit_crops
-from edge_smmr.training.crops import Crops, load_crops, probe_crops
-from edge_smmr.training.paper_regression import fit_tuned
+from edge_smmr.training.examples.crops import Crops, load_crops, probe_crops
+from edge_smmr.training.recipes.crop_model import CropRecipe, fit_crops
+from edge_smmr.training.recipes.paper_regression import fit_tuned
 from edge_smmr.training.scores import angle_errors, angle_scores
-from edge_smmr.training.trained import Settings, Trained
+from edge_smmr.training.settings import Settings
 
 SIDE = 64
 LAYERS = (Layer(4, 4, 32), Layer(3, 1, 32), Layer(3, 2, 64), Layer(3, 1, 64), Layer(3, 2, 96))

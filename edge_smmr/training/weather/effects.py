@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_smmr.arrays import Array, Image
-from edge_smmr.media import encode_jpeg, size_of
+from edge_smmr.images import encode_jpeg, size_of
 from edge_smmr.training.weather import patterns
 from edge_smmr.training.weather.patterns import Pattern, log_uniform
 

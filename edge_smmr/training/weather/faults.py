@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge_smmr.arrays import Array, Image
-from edge_smmr.media import size_of
+from edge_smmr.images import size_of
 from edge_smmr.training.weather import effects, patterns
 from edge_smmr.training.weather.patterns import log_uniform
 

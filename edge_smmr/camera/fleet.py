@@ -1,0 +1,46 @@
+"""Several cameras' settings in one process: their names, and what they must agree on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from edge_smmr.camera.settings import CameraSettings, WebSettings, read_settings
+from edge_smmr.errors import InputError
+
+MOST_CAMERAS = 256
+
+
+def read_cameras(paths: Sequence[Path]) -> list[CameraSettings]:
+    """Of several, one with no name takes its file's, or for a camera.toml its folder's."""
+    if len(paths) > MOST_CAMERAS:
+        raise InputError(f"One process runs up to {MOST_CAMERAS} cameras. Split them between more.")
+    cameras = [read_settings(path) for path in paths]
+    if len(cameras) < 2:
+        return cameras or [CameraSettings()]
+    for camera, path in zip(cameras, paths, strict=True):
+        usual = path.absolute().parent.name if path.stem == "camera" else path.stem
+        camera.name = camera.name or usual
+    files = [path.resolve() for c in cameras for path in (c.csv.path, c.save_video) if path]
+    for what, values in (("name", [camera.name for camera in cameras]), ("file", files)):
+        for value, times in Counter[object](values).items():
+            if times > 1:
+                raise InputError(
+                    f"Two cameras have the {what} {value}, which would mix their counts. "
+                    "Give each its own."
+                )
+    return cameras
+
+
+def shared_web(cameras: Sequence[CameraSettings]) -> WebSettings | None:
+    """The one server's settings, or None if no camera asks for it."""
+    asking = [camera.web for camera in cameras if camera.web.preview or camera.web.metrics]
+    if not asking:
+        return None
+    if len({(web.host, web.port, web.token) for web in asking}) > 1:
+        raise InputError(
+            "Cameras in one process share one port, but their [web] sections differ in host, port "
+            "or token. Make them the same, or give --host and --port."
+        )
+    preview, metrics = any(web.preview for web in asking), any(web.metrics for web in asking)
+    return replace(asking[0], preview=preview, metrics=metrics)

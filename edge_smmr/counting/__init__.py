@@ -1,0 +1,1 @@
+"""Sightings, tracks, lines, zones and events. Nothing here reads or writes."""

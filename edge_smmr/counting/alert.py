@@ -1,0 +1,45 @@
+"""A smoothed count for display, and an alert that does not flicker."""
+
+import math
+from dataclasses import dataclass
+
+
+class Smoother:
+    """An exponential average over `seconds`. It starts afresh after the camera could not see."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._value: float | None = None
+        self._time = 0.0
+
+    def __call__(self, time: float, count: float | None) -> float | None:
+        if count is None or self._value is None:
+            self._value = count
+        else:
+            self._value += (count - self._value) * -math.expm1((self._time - time) / self._seconds)
+        self._time = time
+        return self._value
+
+
+@dataclass
+class AlertSettings:
+    above: float | None = None
+    clear_below: float | None = None
+    zone: str | None = None
+
+
+class Alert:
+    """A threshold with hysteresis, on a smoothed count."""
+
+    def __init__(self, above: float, clear_below: float | None, seconds: float) -> None:
+        self._above = above
+        self._below = max(0.8 * above, min(above, 0.5)) if clear_below is None else clear_below
+        self._smooth = Smoother(seconds)
+        self._is_raised = False
+
+    def __call__(self, time: float, count: float | None) -> bool | None:
+        smoothed = self._smooth(time, count)
+        if smoothed is None:
+            return None
+        self._is_raised = smoothed > (self._below if self._is_raised else self._above)
+        return self._is_raised

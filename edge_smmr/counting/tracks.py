@@ -1,0 +1,163 @@
+"""Following objects from frame to frame."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import hypot, log
+from typing import Any, NamedTuple
+
+from edge_smmr.arrays import Size
+from edge_smmr.counting.sightings import Sighting
+from edge_smmr.runtime.metadata import UNKNOWN
+
+PATIENCE = 1.5  # seconds that a hidden object is waited for
+_PATIENCE_WHEN_NEW = 0.25  # one sighting is as likely noise, and has no velocity to go by
+# How far from its expected place an object may be, in its own sizes.
+_REACH, _REACH_PER_SECOND_HIDDEN, _REACH_WHEN_NEW = 0.75, 0.6, 2.0
+# Added to a match's cost, so that a settled track which was just seen has first choice.
+_COST_WHEN_NEW, _COST_PER_SECOND_HIDDEN, _COST_OF_SIZE = 0.5, 0.3, 0.5
+_USUAL_STEP = 0.1  # seconds; the gains are for frames this far apart
+
+
+class Track(NamedTuple):
+    """A followed object, as of one frame."""
+
+    number: int
+    label: str  # voted over all its sightings
+    x: float  # its filtered centre
+    y: float
+    size: float
+    age: int  # sightings so far
+    sighting: Sighting  # the latest
+
+    def to_dict(self) -> dict[str, Any]:
+        x, y, _, _, score, box, _ = self.sighting
+        key, place = ("box", box) if box else ("point", (x, y))
+        return {
+            key: list(map(round, place)),
+            "label": self.label,
+            "score": round(score * 1000) / 1000,
+            "track": self.number,
+        }
+
+
+class Gains(NamedTuple):
+    """Of an alpha-beta filter: how much one sighting, from 0 to 1, corrects a settled track."""
+
+    position: float
+    velocity: float
+
+
+@dataclass(slots=True)
+class _State:
+    number: int
+    x: float
+    y: float
+    size: float
+    seen: float  # when it last was
+    votes: list[float]
+    dx: float = 0.0  # pixels a second
+    dy: float = 0.0
+    age: int = 1
+
+
+class Tracker:
+    """Matches each sighting to the nearest expected place, at constant velocity."""
+
+    def __init__(self, gains: Gains, classes: Sequence[str], least_share: float = 0.0) -> None:
+        """A track whose leading class has under `least_share` of its votes is "unknown"."""
+        self._gains, self._classes, self._least_share = gains, classes, least_share
+        self._states: list[_State] = []
+        self._started = 0
+        self._last_time = 0.0
+
+    @property
+    def numbers(self) -> set[int]:
+        """Of the tracks that have not ended, hidden ones included."""
+        return {state.number for state in self._states}
+
+    def end_all(self) -> None:
+        self._states = []
+
+    def update(self, time: float, sightings: Sequence[Sighting], frame: Size) -> tuple[Track, ...]:
+        """The track of each sighting, in order."""
+        matched: dict[int, _State] = {}
+        taken = set()
+        for _, row, column in _nearest_first(self._expect(time, frame), sightings):
+            if row not in taken and column not in matched:
+                taken.add(row)
+                matched[column] = self._states[row]
+        tracks = []
+        for column, seen in enumerate(sightings):
+            if state := matched.get(column):
+                self._correct(state, seen, time)
+            else:
+                self._started += 1
+                state = _State(self._started, *seen[:3], time, [0.0] * len(self._classes))
+                self._states.append(state)
+            label = self._vote(state, seen)
+            tracks.append(Track(state.number, label, state.x, state.y, state.size, state.age, seen))
+        self._last_time = time
+        return tuple(tracks)
+
+    def _expect(self, time: float, frame: Size) -> list[tuple[float, ...]]:
+        """End lost tracks, and give the others' x, y, size, reach and extra cost."""
+        kept = []
+        expected: list[tuple[float, ...]] = []
+        for state in self._states:
+            elapsed, hidden = time - state.seen, self._last_time - state.seen
+            x, y = state.x + state.dx * elapsed, state.y + state.dy * elapsed
+            is_new = state.age == 1
+            # One that has left the picture must not take over the next to come in there.
+            has_left = hidden > 0 and not (0 <= x <= frame[0] and 0 <= y <= frame[1])
+            # A hair over, so that the rounding of times decides nothing.
+            if has_left or elapsed > PATIENCE + 1e-4 or (is_new and hidden > _PATIENCE_WHEN_NEW):
+                continue
+            reach = _REACH_WHEN_NEW if is_new else _REACH + _REACH_PER_SECOND_HIDDEN * hidden
+            kept.append(state)
+            cost = _COST_WHEN_NEW * is_new + _COST_PER_SECOND_HIDDEN * hidden
+            expected.append((x, y, state.size, reach, cost))
+        self._states = kept
+        return expected
+
+    def _correct(self, state: _State, seen: Sighting, time: float) -> None:
+        elapsed = max(time - state.seen, 1e-3)
+        gain = max(1 / state.age, self._gains.velocity * min(1, elapsed / _USUAL_STEP))
+        off_x, off_y = seen.x - state.x - state.dx * elapsed, seen.y - state.y - state.dy * elapsed
+        state.dx += gain * off_x / elapsed
+        state.dy += gain * off_y / elapsed
+        kept = 1 - self._gains.position if state.age > 1 else 0
+        state.x, state.y = seen.x - kept * off_x, seen.y - kept * off_y
+        state.size, state.seen = (state.size + seen.size) / 2, time
+        state.age += 1
+
+    def _vote(self, state: _State, seen: Sighting) -> str:
+        # A near, sure sighting says more about the class than a distant one.
+        votes, weight = state.votes, seen.score * state.size
+        for index, probability in enumerate(seen.probabilities):
+            votes[index] += weight * probability
+        best = max(votes)
+        is_unsure = self._least_share and best < self._least_share * sum(votes)
+        return UNKNOWN if is_unsure else self._classes[votes.index(best)]
+
+
+def _nearest_first(
+    expected: list[tuple[float, ...]], sightings: Sequence[Sighting]
+) -> list[tuple[float, int, int]]:
+    """Every (cost, track, sighting) within reach, best first.
+
+    For a few dozen objects, looking only at nearby rows beats NumPy's cost for each call.
+    """
+    by_height = sorted((s.y, s.x, s.size, column) for column, s in enumerate(sightings))
+    heights = [sighting[0] for sighting in by_height]
+    pairs = []
+    for row, (x, y, size, reach, extra) in enumerate(expected):
+        far = reach * size
+        nearby = by_height[bisect(heights, y - far) : bisect(heights, y + far)]
+        for seen_y, seen_x, seen_size, column in nearby:
+            if -far < seen_x - x < far:
+                distance = hypot(x - seen_x, y - seen_y) / size
+                cost = distance + _COST_OF_SIZE * abs(log(size / seen_size))
+                if cost < reach:
+                    pairs.append((cost + extra, row, column))
+    return sorted(pairs)

@@ -1,0 +1,1 @@
+"""A model's scores on labelled footage, and its report."""

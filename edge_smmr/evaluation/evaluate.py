@@ -1,0 +1,157 @@
+"""Scoring an exported model on a data folder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge_smmr.console import log, progress
+from edge_smmr.data.dataset import Dataset, Sample
+from edge_smmr.data.folder import EVAL_SPLITS, read_dataset
+from edge_smmr.errors import InputError
+from edge_smmr.geometry import crop
+from edge_smmr.images import size_of
+from edge_smmr.runtime import Model, Prediction
+from edge_smmr.runtime.metadata import UNKNOWN
+from edge_smmr.tasks import TASKS
+from edge_smmr.training import scores
+from edge_smmr.training.footage import checksum, inside
+from edge_smmr.training.holdout import FEWEST_CHECKED, is_trusted
+
+
+@dataclass
+class Case:
+    """One frame or crop, and how the model did on it."""
+
+    sample: Sample
+    prediction: Prediction
+    box: Any = None  # where in the sample's picture the crop is
+    truth: Any = None
+    answer: Any = None
+    error: float = 0.0  # larger is worse
+    is_seen: bool = False  # in training
+    matching: scores.Matching | None = None
+
+
+@dataclass
+class Evaluation:
+    model: Model
+    cases: list[Case]  # the ones that the model could see
+    scores: scores.Scores
+
+
+def evaluate(model: Model, folder: Path, min_size: float = 0) -> Evaluation:
+    """Frames that the model cannot see are counted as `unknown_frames`, and not scored."""
+    if model.info.task not in TASKS:
+        raise InputError(
+            f"{model.name} is your own pipeline, which `eval` has no task for. Score it in Python."
+        )
+    dataset = read_dataset([folder], TASKS[model.info.task], EVAL_SPLITS)
+    if model.info.kind == "frame" and dataset.kind == "classes":
+        raise InputError(
+            f"{model.name} takes whole frames, but {folder} holds crops. Give frames with boxes."
+        )
+    every, is_seen = _fairest(_predict(model, dataset))
+    cases = [case for case in every if case.prediction.status == "ok"]
+    if not cases:
+        statuses = (
+            ", ".join(sorted({case.prediction.status for case in every})) or "no labelled objects"
+        )
+        raise InputError(
+            f"{model.name} cannot score anything in {folder} ({statuses}). "
+            "Is it this camera's footage?"
+        )
+    against = "labels" if is_trusted([case.sample for case in every]).all() else "teacher"
+    counts = {"samples": len(cases), "against": against}
+    if is_seen:
+        counts["trained_on"] = True
+    counts |= {"unknown_frames": len(every) - len(cases)} if model.info.kind == "frame" else {}
+    return Evaluation(model, cases, counts | _SCORERS[model.answer](cases, min_size))
+
+
+def _fairest(cases: list[Case]) -> tuple[list[Case], bool]:
+    """The cases that say most about the true error, and whether the model was trained on them."""
+    unseen = [case for case in cases if not case.is_seen]
+    is_seen = len(unseen) < min(FEWEST_CHECKED, len(cases))
+    if not is_seen and len(unseen) < len(cases):
+        log.info("Leaving out the %d frames that it was trained on", len(cases) - len(unseen))
+        cases = unseen
+    # Beside checked frames, the teacher's labels would only blur a true figure.
+    trusted = list(compress(cases, is_trusted([case.sample for case in cases])))
+    return trusted if len(trusted) >= FEWEST_CHECKED else cases, is_seen
+
+
+def _predict(model: Model, dataset: Dataset) -> list[Case]:
+    cases, trained_on = [], set(model.info.trained_on)
+    # A format 1 model does not list its frames; one that was taught saw those that `teach` made.
+    is_unlisted = not trained_on and model.info.labels != "given"
+    region = model.info.region_mask()
+    for sample, image in progress(dataset.images(), "Scoring", len(dataset.samples)):
+        if model.info.kind == "crop" and sample.boxes is not None:
+            for box, name in zip(sample.boxes, sample.box_labels, strict=True):
+                cases.append(Case(sample, model.predict(crop(image, box)), box, name))
+            continue
+        if sample.points is not None and not region.all():
+            sample = sample.keeping(
+                inside(region, sample.points / size_of(image) * size_of(region))
+            )
+        truth = next(
+            value for value in (sample.count, sample.label, sample.value) if value is not None
+        )
+        if model.answer != "boxes" or sample.boxes is not None:
+            prediction = model.predict(image)
+            is_seen = is_unlisted and sample.origin != "given"
+            is_seen |= bool(trained_on) and checksum(model.prepare(image)) in trained_on
+            cases.append(Case(sample, prediction, truth=truth, is_seen=is_seen))
+    return cases
+
+
+def _numbers(field: str) -> Callable[[list[Case], float], scores.Scores]:
+    def score(cases: list[Case], _: float) -> scores.Scores:
+        for case in cases:
+            case.answer = getattr(case.prediction, field)
+            case.error = abs(case.answer - case.truth)
+        return scores.number_scores([case.truth for case in cases], [case.answer for case in cases])
+
+    return score
+
+
+def _angles(cases: list[Case], _: float) -> scores.Scores:
+    for case in cases:
+        case.answer = case.prediction.angle
+        case.error = float(scores.angle_errors(case.truth, case.answer))
+    return scores.angle_scores([case.truth for case in cases], [case.answer for case in cases])
+
+
+def _classes(cases: list[Case], _: float) -> scores.Scores:
+    for case in cases:
+        case.answer = case.prediction.label or UNKNOWN
+        case.error = (case.answer != case.truth) * (case.prediction.score or 0)
+    return scores.class_scores([case.truth for case in cases], [case.answer for case in cases])
+
+
+def _boxes(cases: list[Case], min_size: float) -> scores.Scores:
+    matchings, named = [], []
+    for case in cases:
+        vehicles = case.prediction.vehicles or []
+        found = np.reshape([vehicle.box for vehicle in vehicles], (-1, 4))
+        matching = scores.match_boxes(
+            found, np.asarray(case.sample.boxes), case.sample.ignored, min_size
+        )
+        case.matching, case.answer = matching, len(vehicles)
+        case.error = len(matching.false) + len(matching.missed)
+        matchings.append(matching)
+        named.append([vehicle.label for vehicle in vehicles])
+    return scores.box_scores(matchings, named, [case.sample.box_labels for case in cases])
+
+
+_SCORERS = {
+    "count": _numbers("count"),
+    "age": _numbers("age"),
+    "angle": _angles,
+    "probabilities": _classes,
+    "boxes": _boxes,
+}

@@ -1,0 +1,1 @@
+"""Pieces of ONNX graph that models, features and export share."""

@@ -1,0 +1,1 @@
+"""Frames from videos, stills, streams and devices."""

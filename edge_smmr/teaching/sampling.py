@@ -1,0 +1,148 @@
+"""Taking candidate frames from a source, and choosing a varied set of them."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import accumulate, islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_smmr.arrays import Array, Image
+from edge_smmr.console import log, progress
+from edge_smmr.errors import InputError, RunError
+from edge_smmr.files import write_atomic
+from edge_smmr.images import IMAGE_SUFFIXES, encode_jpeg, list_files, read_image, shrink_to_fit
+from edge_smmr.sources.device import Demand, Device
+from edge_smmr.sources.live import LiveFrames
+from edge_smmr.sources.recording import Stills
+from edge_smmr.sources.source import Recording, Source
+
+Numbered = tuple[int, Image]
+CANDIDATES = 500
+_LONGEST_SIDE = 1280  # all that the teacher's tiles can use
+# Past this many pixels, decoding a whole video would take over half a minute, so we seek instead.
+_MOST_DECODED_PIXELS = 6000 * 1920 * 1080
+_SOUGHT = 200
+_THUMBNAIL = (160, 120)
+_LEAST_STILLNESS = 0.3
+
+
+def gather(source: Source, folder: Path, duration: float | None) -> list[Path]:
+    """Save evenly spread frames in `folder`, named by number. It resumes where it stopped."""
+    folder.mkdir(parents=True, exist_ok=True)
+    done = folder / "done"
+    if not done.exists():
+        have = len(list_files(folder, IMAGE_SUFFIXES))
+        if source.recording:
+            frames, total = _recorded(source.recording, duration)
+        else:
+            assert source.device
+            frames, total = _live(source.device, duration or 0, have)
+        for index, image in progress(frames, f"Sampling {source.name}", total):
+            write_atomic(
+                folder / f"{index:06}.jpg", encode_jpeg(shrink_to_fit(image, _LONGEST_SIDE), 95)
+            )
+        done.touch()
+    return list_files(folder, IMAGE_SUFFIXES)
+
+
+def _recorded(recording: Recording, duration: float | None) -> tuple[Iterator[Numbered], int]:
+    if isinstance(recording, Stills):
+        chosen = _spread(len(recording.paths), CANDIDATES)
+        return ((index, read_image(recording.paths[index])) for index in chosen), len(chosen)
+    videos = recording.videos
+    counts = [
+        v.declared_frames if 0 < v.declared_frames < 10**8 else v.count_frames() for v in videos
+    ]
+    total = min(sum(counts), math.ceil(duration * recording.fps)) if duration else sum(counts)
+    is_long = total * math.prod(videos[0].size) > _MOST_DECODED_PIXELS
+    seeks = is_long and all(video.duration for video in videos)
+    chosen = _spread(total, _SOUGHT if seeks else CANDIDATES)
+
+    def frames() -> Iterator[Numbered]:
+        for video, count, end in zip(videos, counts, accumulate(counts), strict=True):
+            first = end - count
+            wanted = [index - first for index in chosen if first <= index < end]
+            if seeks:
+                found = video.key_frames(index / count * video.duration for index in wanted)
+                yield from zip((first + index for index in wanted), found, strict=False)
+            elif wanted:
+                for frame in islice(video.frames(), wanted[-1] + 1):
+                    if frame.index in wanted and frame.picture and not frame.is_damaged:
+                        yield first + frame.index, frame.picture.full()
+
+    return frames(), len(chosen)
+
+
+def _spread(total: int, most: int) -> list[int]:
+    return np.linspace(0, total - 1, min(total, most)).round().astype(int).tolist()
+
+
+def _live(source: Device, duration: float, have: int) -> tuple[Iterator[Numbered], int]:
+    total = min(CANDIDATES, math.ceil(duration * 5))
+    left = duration * (total - have) / total
+
+    def frames() -> Iterator[Numbered]:
+        log.info(
+            "Watching %s for %.1f minutes. Ctrl-C stops; the same command goes on.",
+            source.name,
+            left / 60,
+        )
+        end, index = time.monotonic() + left, have
+        demand = Demand(total / duration, key_frames_within=duration / total)
+        with closing(iter(LiveFrames(source, demand, threading.Event()))) as stream:
+            for frame in stream:
+                if frame.picture and not frame.is_damaged:
+                    yield index, frame.picture.full()
+                    index += 1
+                if index >= total or time.monotonic() > end:
+                    break
+        if index < total / 4:
+            raise RunError(
+                f"{source.name} was offline for most of the time. Run the command again to go on."
+            )
+
+    return frames(), total - have
+
+
+def thumbnails(paths: list[Path]) -> Array:
+    """Grey, at one brightness, as float [n, h, w]."""
+    greys = (cv2.cvtColor(read_image(path), cv2.COLOR_BGR2GRAY) for path in paths)
+    small = np.array(
+        [cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA) for grey in greys], np.float32
+    )
+    return small / (small.mean(axis=(1, 2), keepdims=True) + 20)
+
+
+def has_picture(thumbs: Array) -> Array:
+    """bool [n]: False for black and blank frames, which would teach that nothing is normal."""
+    return thumbs.std(axis=(1, 2)) > 0.04
+
+
+def require_fixed_camera(thumbs: Array, name: str) -> None:
+    """A fixed camera's edges stay where they are, over a fifth of the footage at a time."""
+    edges = np.clip(np.swapaxes(np.gradient(thumbs, axis=(1, 2)), 0, 1), -0.04, 0.04).reshape(
+        len(thumbs), -1
+    )
+    edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1e-9
+    lag = max(1, len(thumbs) // 5)
+    if np.median((edges[lag:] * edges[:-lag]).sum(axis=1)) < _LEAST_STILLNESS:
+        raise InputError(
+            f"The camera in {name} moves, or the scene changes. A model learns one fixed view: "
+            "mount the camera, turn panning and stabilisation off, and record again."
+        )
+
+
+def choose_varied(thumbs: Array, count: int) -> list[int]:
+    """One frame from each of `count` stretches of time: the one least like those chosen so far."""
+    flat = thumbs[:, ::2, ::2].reshape(len(thumbs), -1)
+    distances = np.full(len(flat), np.inf)
+    chosen = []
+    for stretch in np.array_split(np.arange(len(flat)), min(count, len(flat))):
+        chosen.append(int(stretch[distances[stretch].argmax()]))
+        distances = np.minimum(distances, ((flat - flat[chosen[-1]]) ** 2).sum(axis=1))
+    return chosen

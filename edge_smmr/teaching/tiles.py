@@ -1,0 +1,73 @@
+"""Running the teacher on overlapping tiles, so that it sees small and crowded objects."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from edge_smmr.arrays import Array, Image
+from edge_smmr.geometry import centres, overlaps
+from edge_smmr.images import size_of
+
+PASS_PIXELS = 800 * 600  # every tile is scaled to this area
+LOWEST_SCORE = 0.2
+_OVERLAP = 0.25  # of a tile
+_SAME_OBJECT = 0.7  # IoU
+
+
+class Teacher(Protocol):
+    classes: list[str]
+
+    def __call__(self, image: Image) -> tuple[Array, Array]:
+        """Boxes [n, 4] in pixels, and each one's probability of each of `classes`."""
+
+
+@dataclass
+class Detector:
+    """Detections are rows of x, y, width, height, score and an index into `wanted`."""
+
+    teacher: Teacher
+    wanted: list[str]
+
+    def __call__(self, image: Image, grid: int) -> Array:
+        """In the whole picture, and in grid x grid tiles."""
+        size = np.array(size_of(image))
+        whole = self._look(image)
+        if grid == 1:
+            return _without_duplicates(whole)
+        tile = size / (grid - (grid - 1) * _OVERLAP)
+        margin = tile * _OVERLAP / 2
+        found = []
+        for place in map(np.array, product(range(grid), repeat=2)):
+            low = np.round(place * tile * (1 - _OVERLAP)).astype(int)
+            high = np.minimum(np.round(low + tile).astype(int), size)
+            rows = self._look(image[low[1] : high[1], low[0] : high[0]])
+            rows[:, :2] += low
+            # Each object belongs to the tile that holds its middle, unless that tile cuts it.
+            low, high = np.where(place > 0, low, -np.inf), np.where(place < grid - 1, high, np.inf)
+            middle = centres(rows[:, :4])
+            owned = (middle >= low + margin) & (middle < high - margin)
+            uncut = (rows[:, :2] > low + 2) & (rows[:, :2] + rows[:, 2:4] < high - 2)
+            found.append(rows[(owned & uncut).all(axis=1)])
+        tiled = np.vstack(found)
+        large = whole[(whole[:, 2:4] > 1.8 * margin).any(axis=1)]
+        rivals = overlaps(large[:, :4], tiled[:, :4]) * (tiled[:, 4] > 0.5)
+        return _without_duplicates(np.vstack([tiled, large[rivals.max(axis=1, initial=0) < 0.5]]))
+
+    def _look(self, image: Image) -> Array:
+        scale = (PASS_PIXELS / (image.shape[0] * image.shape[1])) ** 0.5
+        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        boxes, probabilities = self.teacher(
+            cv2.resize(image, None, fx=scale, fy=scale, interpolation=method)
+        )
+        ours = probabilities[:, [self.teacher.classes.index(name) for name in self.wanted]]
+        # A van that is half car and half truck is still surely a vehicle.
+        rows = np.column_stack([boxes / scale, ours.sum(axis=1), ours.argmax(axis=1)])
+        return rows[(rows[:, 4] >= LOWEST_SCORE) & (rows[:, 2:4] > 1).all(axis=1)]
+
+
+def _without_duplicates(rows: Array) -> Array:
+    rows = rows[np.argsort(-rows[:, 4], kind="stable")]
+    return rows[~np.tril(overlaps(rows[:, :4], rows[:, :4]) > _SAME_OBJECT, -1).any(axis=1)]

@@ -1,0 +1,1 @@
+"""Labelled pictures, varied into training examples."""

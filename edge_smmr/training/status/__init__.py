@@ -1,0 +1,1 @@
+"""Fitting a frame model's `status` and `novelty`."""

@@ -1,0 +1,96 @@
+"""What a running service serves: the overview, each camera's preview, metrics and health."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from edge_smmr.camera.outputs.health import ADVICE
+from edge_smmr.camera.outputs.latest import Latest, View
+from edge_smmr.camera.outputs.metrics import Metrics
+from edge_smmr.camera.result import rounded
+from edge_smmr.camera.settings import WebSettings
+from edge_smmr.console import log
+from edge_smmr.errors import InputError
+from edge_smmr.images import encode_jpeg, shrink_to_fit
+from edge_smmr.sources.urls import expand
+from edge_smmr.web.server import Reply, Request, Routes, Server, json_reply, page
+
+_LONGEST_SIDE = 960
+
+
+@contextmanager
+def serving(cameras: Sequence[Latest], web: WebSettings) -> Iterator[None]:
+    monitor = _Monitor(cameras)
+    routes = (monitor.pages() if web.preview else {}) | (monitor.probes() if web.metrics else {})
+    with closing(Server(routes, web.host, web.port, expand(web.token or ""))) as server:
+        if web.preview:
+            log.info("Preview: %s/%s", server.url, "?token=YOUR_TOKEN" if web.token else "")
+        if web.metrics:
+            log.info("Metrics: %s/metrics", server.url)
+        yield
+
+
+class _Monitor:
+    """A request's `camera` names one of several."""
+
+    def __init__(self, cameras: Sequence[Latest]) -> None:
+        self._cameras = cameras
+
+    def pages(self) -> Routes:
+        return {
+            "GET /": lambda r: page("overview.html" if self._chosen(r)[1:] else "preview.html"),
+            "GET /cameras": lambda _: json_reply([_numbers(c, c.view) for c in self._cameras]),
+            "GET /state": lambda request: json_reply(_state(self._chosen(request)[0])),
+        }
+
+    def probes(self) -> Routes:
+        metrics = Metrics(self._cameras)
+        return {
+            "GET /metrics": lambda _: Reply(metrics.text(), CONTENT_TYPE_PLAIN_0_0_4),
+            "GET /health": self._health,
+        }
+
+    def _chosen(self, request: Request) -> list[Latest]:
+        name = request.query.get("camera")
+        if chosen := [camera for camera in self._cameras if name in (None, camera.name)]:
+            return chosen
+        raise InputError("There is no camera of that name. The overview at / lists them.")
+
+    def _health(self, request: Request) -> Reply:
+        statuses = {camera.name: camera.status for camera in self._chosen(request)}
+        worst = next((status for status in statuses.values() if status != "ok"), "ok")
+        each = {"cameras": statuses} if len(statuses) > 1 else {}
+        return json_reply({"status": worst, **each}, 200 if worst == "ok" else 503)
+
+
+def _numbers(camera: Latest, view: View | None) -> dict[str, Any]:
+    plain: dict[str, Any] = {"name": camera.name, "unit": camera.layout and camera.layout.unit}
+    plain |= {"status": "offline", "smoothed": None, "history": list(camera.history)}
+    if view:
+        result = view.result
+        plain |= result.counts_to_dict()
+        plain |= {"smoothed": rounded(result.smoothed), "alert": result.alert}
+    return plain | {"advice": camera.failure or ADVICE.get(plain["status"])}
+
+
+def _state(camera: Latest) -> dict[str, Any]:
+    """A picture is encoded only here, when a viewer asks for one."""
+    view = camera.view
+    plain = _numbers(camera, view)
+    if view and view.picture:
+        result, jpeg = (
+            view.result,
+            encode_jpeg(shrink_to_fit(view.picture.full(), _LONGEST_SIDE), 75),
+        )
+        density = result.density
+        plain |= {
+            "size": view.picture.size,
+            "picture": base64.b64encode(jpeg).decode(),
+            "shapes": result.shapes.to_json(),
+            "density": None if density is None else density.astype(float).round(4).tolist(),
+            "objects": [track.to_dict() for track in result.tracks or ()],
+        }
+    return plain

@@ -1,0 +1,42 @@
+import { byId, element } from "./overlay.js";
+import { countText, detailRows, drawChart, poll, showStatus } from "./readings.js";
+
+const cards = new Map(); // by name; a card stays, so that a click on it is never lost
+
+function cardOf(name) {
+  if (!cards.has(name)) {
+    const query = new URLSearchParams(location.search);
+    query.set("camera", name);
+    const parts = {
+      status: element("span"),
+      count: element("span", { className: "big" }),
+      unit: element("span", { className: "quiet" }),
+      details: element("div"),
+      chart: element("canvas", { className: "chart", ariaLabel: "Recent counts" }),
+    };
+    const title = element("div", { className: "row" }, element("b", {}, name), parts.status);
+    const count = element("div", {}, parts.count, " ", parts.unit);
+    byId("cameras").append(element("a", { className: "card", href: `?${query}` }, title, count, parts.details, parts.chart));
+    cards.set(name, parts);
+  }
+  return cards.get(name);
+}
+
+function show(camera) {
+  const card = cardOf(camera.name);
+  showStatus(card.status, camera.status);
+  card.count.textContent = countText(camera, camera.smoothed);
+  card.unit.textContent = camera.smoothed == null ? "" : camera.unit;
+  const advice = camera.advice ? [element("p", { className: "quiet" }, camera.advice)] : [];
+  const alert = camera.alert ? [element("p", { className: "bad" }, "Occupancy alert")] : [];
+  card.details.replaceChildren(...alert, ...(advice.length ? advice : detailRows(camera)));
+  drawChart(card.chart, camera.history);
+}
+
+poll("cameras", 1000, (cameras) => {
+  const lost = [...cards.keys()].map((name) => ({ name, status: "no connection", history: [] }));
+  (cameras ?? lost).forEach(show);
+  const counting = cameras?.filter((camera) => camera.status === "ok").length;
+  byId("summary").textContent = cameras ? `${counting} of ${cameras.length} counting` : "no connection";
+  byId("summary").className = `badge ${cameras && counting === cameras.length ? "good" : "bad"}`;
+});
