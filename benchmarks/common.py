@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -54,6 +55,12 @@ def measure(command: Sequence[object]) -> Run:
         if code:
             raise RuntimeError("\n".join(said))
         return Run(output.read(), seconds, cpu, kilobytes / 1000)
+
+
+def megabytes(pid: int, field: str) -> float:
+    """Of a running process: VmRSS now, or VmHWM at its peak."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return round(int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1000, 1)
 
 
 def cli(*arguments: object) -> Run:

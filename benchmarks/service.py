@@ -2,13 +2,11 @@
 
 import json
 import random
-import re
 import subprocess
 import time
 import urllib.request
-from pathlib import Path
 
-from benchmarks.common import COMMAND, Bench, program, table
+from benchmarks.common import COMMAND, Bench, megabytes, program, table
 from benchmarks.services import Running, broker, encode, free_port, rtsp_camera, wait_for
 
 FRAMES, ROUNDS = 500_000, 50
@@ -45,12 +43,6 @@ def _camera(bench: Bench, source: object) -> list[object]:
         source,
         "--json",
     ]
-
-
-def _megabytes(pid: int, field: str) -> float:
-    return round(
-        int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1000, 1
-    )
 
 
 def memory(bench: Bench) -> list[object]:
@@ -90,7 +82,7 @@ def memory(bench: Bench) -> list[object]:
                 if frame % 1000 == 0:
                     urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics", timeout=10).read()
                 if frame == 10_000:
-                    early = _megabytes(process.pid, "VmRSS")
+                    early = megabytes(process.pid, "VmRSS")
                 if frame == FRAMES:
                     row = [
                         frame,
@@ -98,8 +90,8 @@ def memory(bench: Bench) -> list[object]:
                             str,
                             (
                                 early,
-                                _megabytes(process.pid, "VmRSS"),
-                                _megabytes(process.pid, "VmHWM"),
+                                megabytes(process.pid, "VmRSS"),
+                                megabytes(process.pid, "VmHWM"),
                             ),
                         ),
                     ]

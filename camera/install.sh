@@ -54,5 +54,15 @@ if [[ -z $root ]]; then
   systemctl enable "edge-smmr@$name"
   systemctl restart "edge-smmr@$name" ||
     fail "It did not start. See: journalctl -u edge-smmr@$name. Passwords go in $settings/secrets.env."
+  # The service waits for an absent camera, so starting proves little. Wait for its first count.
+  for _ in {1..30}; do
+    status=$(systemctl show --property StatusText --value "edge-smmr@$name")
+    [[ $status != ok ]] || break
+    sleep 1
+  done
+  if [[ $status != ok ]]; then
+    journalctl --unit "edge-smmr@$name" --lines 5 --output cat --no-pager >&2
+    fail "It is installed and keeps trying, but is not counting (${status:-no frame}). The lines above say why."
+  fi
 fi
 echo "Settings: $settings/camera.toml   Log: journalctl -fu edge-smmr@$name"
