@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.common import COMMAND, Bench, cli, megabytes, program, table
 from benchmarks.services import Relay, Running, encode, hls_camera, rtsp_camera, wait_for
 
-SECONDS, CAMERAS = 20, 16
+SECONDS, CAMERAS = 16, 16
 _LINES = {"a": [400, 576, 400, 0], "b": [0, 280, 768, 280]}  # on pets, at its own size
 # The peer gets the same cheap reading and scaling as we do, and no tracker or output.
 _PEER = """import av, cv2, numpy as np, sys
@@ -32,7 +32,7 @@ for packet in stream.demux(video=0):
         frames = decoder.decode(packet) + decoder.decode(None) if packet.is_keyframe else []
     for frame in frames:
         number += 1
-        if session and number % int(every) == 0:
+        if session and number % float(every) < 1:
             blob = cv2.dnn.blobFromImage(frame.picture.scaled((352, 352)), 1 / 255)
             session.run(None, {session.get_inputs()[0].name: blob})
         if number == 1:
@@ -91,12 +91,15 @@ def cost(bench: Bench) -> Iterator[list[object]]:
     escaped = re.sub("@(?=.*@)", "%40", url)
     peer, weights = [sys.executable, "-c", _PEER, escaped], bench.peer("FastestDet.onnx")
     plain = [*_counting(bench), *_settings(bench, "plain", url, lines=False)]
+    lined = [*_counting(bench), *_settings(bench, "lined", url)]
     jobs = {
         "Ours, no line: key frames": plain,
         "FastestDet on key frames": [*peer, "yes", 1, weights],
         "Ours, --fps 5": [*plain, "--fps", 5],
         "FastestDet at 5 a second": [*peer, "no", 5, weights],
-        "Ours, two lines: every frame": [*_counting(bench), *_settings(bench, "lined", url)],
+        "Ours, two lines: 10 a second": lined,
+        "FastestDet at 10 a second": [*peer, "no", 2.5, weights],
+        "Ours, two lines, --fps 25": [*lined, "--fps", 25],
         "FastestDet on every frame": [*peer, "no", 1, weights],
     }
     with server:

@@ -12,7 +12,7 @@ from edge_smmr.counting.density import unit_bumps
 from edge_smmr.counting.lines import Line
 from edge_smmr.counting.people import PeopleFinder
 from edge_smmr.counting.shapes import contains
-from edge_smmr.counting.tracks import Gains, Tracker
+from edge_smmr.counting.tracks import MotionModel, Tracker
 from edge_smmr.data import synthetic
 
 ACROSS = np.array([[100.0, 200], [300, 200]])
@@ -20,7 +20,7 @@ ACROSS = np.array([[100.0, 200], [300, 200]])
 
 def crossings(path, ends=ACROSS):
     """(in, out) for one object of size 40 at each (x, y), or hidden where there is None."""
-    tracker, line, ways = Tracker(Gains(1, 0.5), ["car"]), Line("a", ends, 0.15), []
+    tracker, line, ways = Tracker(MotionModel(1, 0.5), ["car"]), Line("a", ends, 0.15), []
     for frame, place in enumerate(path):
         tracks = tracker.update(frame / 10, [Sighting(*place, 40)] if place else [], (640, 480))
         ways += [crossing.direction for crossing in line.update(tracks, 0.1)[1]]
@@ -61,7 +61,7 @@ def test_rightward_is_in_for_a_line_drawn_upward():
 
 
 def test_the_class_is_voted_over_the_track():
-    tracker, bus, car = Tracker(Gains(1, 0.5), ["car", "bus"]), (0.1, 0.9), (0.9, 0.1)
+    tracker, bus, car = Tracker(MotionModel(1, 0.5), ["car", "bus"]), (0.1, 0.9), (0.9, 0.1)
     labels = [
         tracker.update(n / 10, [Sighting(9, 9, 40, probabilities=votes)], (640, 480))[0].label
         for n, votes in enumerate([bus, bus, bus, car, car, (1, 0), car])

@@ -61,7 +61,7 @@ class Counter:
         follows = follow or bool(self._shapes.lines) or self.model.info.kind == "crop"
         namer = _loaded(classifier, stretch) if classifier else None
         self._detector = detector = _detector_for(self.model, namer, follows)
-        self._tracker = Tracker(detector.following.gains, detector.classes, detector.least_share)
+        self._tracker = Tracker(detector.following.motion, detector.classes, detector.least_share)
         margin = detector.following.margin
         self._lines = [Line(key, ends, margin) for key, ends in self._shapes.lines.items()]
         self._cadence, self._smooth = Cadence(), Smoother(smoothing)

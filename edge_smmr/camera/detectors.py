@@ -13,7 +13,7 @@ from edge_smmr.counting.motion import MotionFinder
 from edge_smmr.counting.people import MOST_PEOPLE, PeopleFinder
 from edge_smmr.counting.shapes import Shapes, contains, coverage
 from edge_smmr.counting.sightings import PERSON, Sighting
-from edge_smmr.counting.tracks import Gains
+from edge_smmr.counting.tracks import MotionModel
 from edge_smmr.errors import InputError
 from edge_smmr.geometry import box_mask, crop
 from edge_smmr.runtime import Model, Vehicle
@@ -27,7 +27,7 @@ _SOMEBODY = 0.7  # a count that is more than an empty scene's noise
 class Following(NamedTuple):
     """How a detector's sightings are followed. Chosen on training footage."""
 
-    gains: Gains
+    motion: MotionModel
     margin: float  # of an object's size, by which it must be over a line
     longest_step: float  # seconds between frames, beyond which it cannot be followed
 
@@ -63,7 +63,8 @@ class DensityDetector:
     """People, from a density map. They are located one by one only to be followed."""
 
     least_share = 0.0
-    following = Following(Gains(0.5, 0.1), 0.27, 0.4)  # places read from a density map are rough
+    # Places that are read from a density map are rough.
+    following = Following(MotionModel(0.5, 0.1, reach=1.1), 0.27, 0.4)
 
     def __init__(self, model: Model, follows: bool) -> None:
         if follows and not model.info.spread:
@@ -111,7 +112,7 @@ class DensityDetector:
 class BoxDetector:
     """Boxes from a frame model, or from motion; a crop model may name them."""
 
-    following = Following(Gains(1.0, 0.5), 0.15, 0.6)
+    following = Following(MotionModel(1.0, 0.5), 0.15, 0.6)
 
     def __init__(self, model: Model, classifier: Model | None) -> None:
         self._model, self._by_motion = model, model.info.kind == "crop"

@@ -28,6 +28,7 @@ from edge_smmr.sources.source import Recording, Source
 
 # A live camera's frames a second, when nothing is followed and --fps does not say.
 _CROWD_FPS, _VEHICLE_FPS = 5.0, 15.0
+_FOLLOWED_FPS = 10.0  # for large frames; the trackers were tuned at 7 to 10
 _KEY_FRAMES_WITHIN = 2.25  # seconds: cameras mostly come set to 1 or 2
 _LONGEST_PAUSE = 2.5  # seconds that playing in real time waits out of a gap
 
@@ -96,15 +97,19 @@ class Camera:
 
     def _demand(self) -> Demand:
         settings, layout = self.settings, self._counter.layout
-        fps, within = settings.fps, 0.0
-        if fps:
-            within = 1.05 / fps  # key frames alone then give what was asked for
-        elif not layout.is_followed:
-            fps = _VEHICLE_FPS if layout.has_boxes else _CROWD_FPS
-            within = 0 if settings.save_video else _KEY_FRAMES_WITHIN
         size = self._counter.model.info.frame_size
-        wait = settings.wait_for_source or not self._is_alone
-        return Demand(fps, within, (size[0], size[1]) if size else None, bool(settings.fps), wait)
+        demand = Demand(
+            size=(size[0], size[1]) if size else None,
+            is_rate_chosen=bool(settings.fps),
+            wait=settings.wait_for_source or not self._is_alone,
+        )
+        if settings.fps:  # key frames alone may give what was asked for
+            return replace(demand, fps=settings.fps, key_frames_within=1.05 / settings.fps)
+        if layout.is_followed:
+            return replace(demand, fps_when_large=_FOLLOWED_FPS)
+        fps = _VEHICLE_FPS if layout.has_boxes else _CROWD_FPS
+        within = 0 if settings.save_video else _KEY_FRAMES_WITHIN
+        return replace(demand, fps=fps, key_frames_within=within)
 
     def _played(self, recording: Recording) -> Iterator[Frame]:
         """With the wall clock's time: in real time for a viewer, and otherwise with progress."""

@@ -5,7 +5,7 @@ import numpy as np
 from edge_smmr.arrays import Array
 from edge_smmr.counting.density import unit_bumps
 
-_LEAST_PERSON = 0.42  # of one person's bump
+_LEAST_PERSON = 0.6  # of one person's bump; fainter ones flicker, and make false crossings
 _ROUNDS = 3
 MOST_PEOPLE = 100
 

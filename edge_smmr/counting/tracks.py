@@ -12,8 +12,7 @@ from edge_smmr.runtime.metadata import UNKNOWN
 
 PATIENCE = 1.5  # seconds that a hidden object is waited for
 _PATIENCE_WHEN_NEW = 0.25  # one sighting is as likely noise, and has no velocity to go by
-# How far from its expected place an object may be, in its own sizes.
-_REACH, _REACH_PER_SECOND_HIDDEN, _REACH_WHEN_NEW = 0.75, 0.6, 2.0
+_REACH_PER_SECOND_HIDDEN, _REACH_WHEN_NEW = 0.6, 2.0  # in an object's own sizes
 # Added to a match's cost, so that a settled track which was just seen has first choice.
 _COST_WHEN_NEW, _COST_PER_SECOND_HIDDEN, _COST_OF_SIZE = 0.5, 0.3, 0.5
 _USUAL_STEP = 0.1  # seconds; the gains are for frames this far apart
@@ -41,11 +40,12 @@ class Track(NamedTuple):
         }
 
 
-class Gains(NamedTuple):
-    """Of an alpha-beta filter: how much one sighting, from 0 to 1, corrects a settled track."""
+class MotionModel(NamedTuple):
+    """An alpha-beta filter. A gain, from 0 to 1, is how much a sighting corrects a track."""
 
-    position: float
-    velocity: float
+    position_gain: float
+    velocity_gain: float
+    reach: float = 0.75  # how far from its expected place an object may be, in its own sizes
 
 
 @dataclass(slots=True)
@@ -64,9 +64,11 @@ class _State:
 class Tracker:
     """Matches each sighting to the nearest expected place, at constant velocity."""
 
-    def __init__(self, gains: Gains, classes: Sequence[str], least_share: float = 0.0) -> None:
+    def __init__(
+        self, motion: MotionModel, classes: Sequence[str], least_share: float = 0.0
+    ) -> None:
         """A track whose leading class has under `least_share` of its votes is "unknown"."""
-        self._gains, self._classes, self._least_share = gains, classes, least_share
+        self._motion, self._classes, self._least_share = motion, classes, least_share
         self._states: list[_State] = []
         self._started = 0
         self._last_time = 0.0
@@ -113,7 +115,8 @@ class Tracker:
             # A hair over, so that the rounding of times decides nothing.
             if has_left or elapsed > PATIENCE + 1e-4 or (is_new and hidden > _PATIENCE_WHEN_NEW):
                 continue
-            reach = _REACH_WHEN_NEW if is_new else _REACH + _REACH_PER_SECOND_HIDDEN * hidden
+            settled = self._motion.reach + _REACH_PER_SECOND_HIDDEN * hidden
+            reach = _REACH_WHEN_NEW if is_new else settled
             kept.append(state)
             cost = _COST_WHEN_NEW * is_new + _COST_PER_SECOND_HIDDEN * hidden
             expected.append((x, y, state.size, reach, cost))
@@ -122,11 +125,11 @@ class Tracker:
 
     def _correct(self, state: _State, seen: Sighting, time: float) -> None:
         elapsed = max(time - state.seen, 1e-3)
-        gain = max(1 / state.age, self._gains.velocity * min(1, elapsed / _USUAL_STEP))
+        gain = max(1 / state.age, self._motion.velocity_gain * min(1, elapsed / _USUAL_STEP))
         off_x, off_y = seen.x - state.x - state.dx * elapsed, seen.y - state.y - state.dy * elapsed
         state.dx += gain * off_x / elapsed
         state.dy += gain * off_y / elapsed
-        kept = 1 - self._gains.position if state.age > 1 else 0
+        kept = 1 - self._motion.position_gain if state.age > 1 else 0
         state.x, state.y = seen.x - kept * off_x, seen.y - kept * off_y
         state.size, state.seen = (state.size + seen.size) / 2, time
         state.age += 1

@@ -8,14 +8,21 @@ import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.export.boxes import best_peaks, decode_boxes, discount_novel
+from edge_smmr.export.parts import (
+    AgeParts,
+    AngleParts,
+    BoxParts,
+    CropParts,
+    DensityParts,
+    FrameParts,
+)
 from edge_smmr.export.status import watch
 from edge_smmr.graphs.mixture import fold_rbf_gates, linear_experts, mix
 from edge_smmr.graphs.ops import degrees, floats, ints, linear, shape_of, take, tile_bank
+from edge_smmr.models.layers import Bank, Network
 
-Parts = dict[str, Any]
 
-
-def _convolve(x: Var, layer: Parts, bias: Var | None) -> Var:
+def _convolve(x: Var, layer: Bank, bias: Var | None) -> Var:
     return op.conv(
         x,
         floats(layer["filters"].transpose(3, 2, 0, 1)),
@@ -26,13 +33,13 @@ def _convolve(x: Var, layer: Parts, bias: Var | None) -> Var:
     )
 
 
-def _banks(x: Var, layers: list[Parts]) -> Var:
+def _banks(x: Var, layers: list[Bank]) -> Var:
     for layer in layers:
         x = op.relu(_convolve(x, layer, floats(layer["bias"])))
     return x
 
 
-def _frame_features(image: Var, parts: Parts) -> tuple[Var, dict[str, Var]]:
+def _frame_features(image: Var, parts: FrameParts) -> tuple[Var, dict[str, Var]]:
     """The last bank's output [N, C, h, w], and the outputs that judge the frame."""
     layers, index = parts["network"]["layers"], parts["network"]["normalised"]
     tiles = tile_bank(image, layers[0]["filters"])
@@ -46,7 +53,7 @@ def _frame_features(image: Var, parts: Parts) -> tuple[Var, dict[str, Var]]:
     return _banks(x, layers[index + 1 :]), judged
 
 
-def _gate_logits(x: Var, network: Parts) -> Var:
+def _gate_logits(x: Var, network: Network) -> Var:
     """[N, K, 1 or places, h, w]."""
     gates = fold_rbf_gates(network["centres"], network["width"], network["log_priors"])
     return _in_every_cell(x, *gates)
@@ -68,11 +75,13 @@ def _mixed_map(x: Var, logits: Var, weights: Any, biases: Any, split: int) -> tu
     return op.depth_to_space(mixed, blocksize=split), op.reduce_mean(gates, axes=[2], keepdims=0)
 
 
-def density_outputs(image: Var, parts: Parts) -> dict[str, Var]:
+def density_outputs(image: Var, parts: DensityParts) -> dict[str, Var]:
     network = parts["network"]
     x, judged = _frame_features(image, parts)
     logits = _gate_logits(x, network)
-    weights, biases = (network[f"expert_{name}"] * parts["scale"] for name in ("weights", "biases"))
+    weights, biases = (
+        part * parts["scale"] for part in (network["expert_weights"], network["expert_biases"])
+    )
     mixed, gates = _mixed_map(x, logits, weights, biases, network["split"])
     density = op.reshape(mixed, ints(-1, *shape_of(mixed)[1:]))
     density = op.relu(op.sub(density, floats(parts["floor"] * parts["scale"])))
@@ -82,7 +91,7 @@ def density_outputs(image: Var, parts: Parts) -> dict[str, Var]:
     return {"count": count, "density": density, **judged, "gates": gates}
 
 
-def box_outputs(image: Var, parts: Parts) -> dict[str, Var]:
+def box_outputs(image: Var, parts: BoxParts) -> dict[str, Var]:
     """The heat is mixed everywhere, but boxes and classes only at its best peaks."""
     network, split = parts["network"], parts["network"]["split"]
     x, judged = _frame_features(image, parts)
@@ -117,7 +126,7 @@ def _gather(maps: Var, kept_axes: int, positions: Any, places: Var) -> Var:
     return op.gather_elements(flat, op.expand(wanted, ints(1, *kept, 1)), axis=-1)
 
 
-def _crop_experts(image: Var, network: Parts) -> tuple[Var, Var]:
+def _crop_experts(image: Var, network: Network) -> tuple[Var, Var]:
     first, *rest = network["layers"]
     x = _banks(tile_bank(image, first["filters"], first["bias"]), rest)
     x = op.flatten(op.global_average_pool(x))
@@ -127,13 +136,13 @@ def _crop_experts(image: Var, network: Parts) -> tuple[Var, Var]:
     return logits, linear_experts(x, weights, network["expert_biases"])
 
 
-def class_outputs(image: Var, parts: Parts) -> dict[str, Var]:
+def class_outputs(image: Var, parts: CropParts) -> dict[str, Var]:
     logits, answers = _crop_experts(image, parts["network"])
     probabilities, gates = mix(logits, op.softmax(answers, axis=2))
     return {"probabilities": probabilities, "gates": gates}
 
 
-def angle_outputs(image: Var, parts: Parts) -> dict[str, Var]:
+def angle_outputs(image: Var, parts: AngleParts) -> dict[str, Var]:
     logits, answers = _crop_experts(image, parts["network"])
     # Sharper gates let the likeliest view win, where a plain mean would fall between two views.
     direction, gates = mix(op.mul(logits, floats(parts["sharpness"])), answers)
@@ -145,7 +154,7 @@ def angle_of(direction: Var) -> Var:
     return op.reshape(degrees(take(direction, 1, 0, 1), take(direction, 1, 1, 2)), ints(-1))
 
 
-def age_outputs(image: Var, parts: Parts) -> dict[str, Var]:
+def age_outputs(image: Var, parts: AgeParts) -> dict[str, Var]:
     value, gates = mix(*_crop_experts(image, parts["network"]))
     age = op.relu(linear(value, [[parts["scale"]]], [parts["mean"]]))
     return {"age": op.reshape(age, ints(-1)), "gates": gates}

@@ -1,39 +1,36 @@
 """Graphs of the papers' recipes and of users' own pipelines: features, projections, a mixture."""
 
-from typing import Any
-
 import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.export.dense import angle_of
+from edge_smmr.export.parts import CountParts, PipelineParts, TableParts
 from edge_smmr.export.status import watch
 from edge_smmr.features.segments import foreground
 from edge_smmr.graphs.ops import floats, ints, tile_bank
 from edge_smmr.graphs.steps import run_steps
 
-Parts = dict[str, Any]
 
-
-def table_outputs(x: Var, parts: Parts) -> dict[str, Var]:
+def table_outputs(x: Var, parts: TableParts) -> dict[str, Var]:
     values = run_steps(x, parts["steps"])
     return {parts["output"]: values.pop("value"), **values}
 
 
-def class_outputs(image: Var, parts: Parts) -> dict[str, Var]:
-    return table_outputs(image, {**parts, "output": "probabilities"})
+def class_outputs(image: Var, parts: PipelineParts) -> dict[str, Var]:
+    return table_outputs(image, {"steps": parts["steps"], "output": "probabilities"})
 
 
-def angle_outputs(image: Var, parts: Parts) -> dict[str, Var]:
+def angle_outputs(image: Var, parts: PipelineParts) -> dict[str, Var]:
     values = run_steps(image, parts["steps"])
     return {"angle": angle_of(values["value"]), "gates": values["gates"]}
 
 
-def age_outputs(image: Var, parts: Parts) -> dict[str, Var]:
+def age_outputs(image: Var, parts: PipelineParts) -> dict[str, Var]:
     values = run_steps(image, parts["steps"])
     return {"age": op.reshape(op.relu(values["value"]), ints(-1)), "gates": values["gates"]}
 
 
-def count_outputs(image: Var, parts: Parts) -> dict[str, Var]:
+def count_outputs(image: Var, parts: CountParts) -> dict[str, Var]:
     """The regression gives only a count. It is spread over the foreground to make a `density`."""
     values = run_steps(image, parts["steps"])
     settings = parts["steps"][0]["settings"]

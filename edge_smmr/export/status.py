@@ -4,13 +4,14 @@ Both are read from the first filter bank's output, so they add no pass over the 
 `edge_smmr.training.status.monitor` fits them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import spox.opset.ai.onnx.v17 as op
 from spox import Var
 
 from edge_smmr.export import status_v1
+from edge_smmr.export.parts import Monitor, Watched
 from edge_smmr.graphs.ops import floats, ints, linear, shape_of
 from edge_smmr.models.layers import DARKEST, FIXED
 
@@ -52,7 +53,7 @@ def summarise(tiles: Var) -> Summary:
     )
 
 
-def watch(tiles: Var, parts: dict[str, Any]) -> tuple[Var, dict[str, Var]]:
+def watch(tiles: Var, parts: Watched) -> tuple[Var, dict[str, Var]]:
     """One over the frame's brightness, [N, 1, 1, 1]; and the outputs that judge the frame."""
     if "scene" in parts:
         seen = status_v1.tile_statistics(tiles)
@@ -63,7 +64,7 @@ def watch(tiles: Var, parts: dict[str, Any]) -> tuple[Var, dict[str, Var]]:
     return op.reciprocal(summary.brightness), outputs
 
 
-def _monitor_outputs(summary: Summary, monitor: dict[str, Any]) -> dict[str, Var]:
+def _monitor_outputs(summary: Summary, monitor: Monitor) -> dict[str, Var]:
     """`status` [N] is the code of the highest of some linear scores; `ok` always scores 0."""
     templates = monitor["templates"]  # [values, poses and then parts of the view, looks]
     matches = op.matmul(summary.edges, floats(templates.reshape(len(templates), -1)))

@@ -1,9 +1,9 @@
 """What training hands to export."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from edge_smmr.arrays import Array
+from edge_smmr.export.parts import Parts
 from edge_smmr.runtime.metadata import ModelInfo
 
 
@@ -13,7 +13,7 @@ class Trained:
 
     info: ModelInfo
     family: str  # a key of edge_smmr.export.families.FAMILIES: which graph the parts make
-    parts: dict[str, Any]
+    parts: Parts
     # A few made-up inputs, and what the trained model answered for them, by output name.
     # Export refuses to write a file that answers otherwise.
     probe_inputs: Array

@@ -10,6 +10,7 @@ from spox import Tensor, argument
 
 from edge_smmr.errors import InputError, RunError
 from edge_smmr.export.families import FAMILIES
+from edge_smmr.export.parts import Parts
 from edge_smmr.export.trained import Trained
 from edge_smmr.files import write_atomic
 from edge_smmr.graphs.ops import build_model
@@ -18,7 +19,7 @@ from edge_smmr.runtime.session import open_session
 TOLERANCE = 1e-4  # of each output's scale
 
 
-def build_graph(family: str, parts: dict[str, Any], example: Any) -> onnx.ModelProto:
+def build_graph(family: str, parts: Parts, example: Any) -> onnx.ModelProto:
     """The family's graph, for batches of inputs like `example` [n, ...]."""
     if family not in FAMILIES:
         raise InputError(

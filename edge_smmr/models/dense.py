@@ -6,14 +6,14 @@ quick; `fold` merges them into the plain convolutions that `edge_smmr.export.den
 
 from dataclasses import asdict, dataclass
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from edge_smmr.arrays import Array
-from edge_smmr.models.layers import DARKEST, FIXED, Architecture, Layer, fixed_filters
+from edge_smmr.models.layers import DARKEST, FIXED, Architecture, Layer, Network, fixed_filters
 
 Params = dict[str, Any]
 _WHITENING_FLOOR = 0.03
@@ -133,7 +133,7 @@ class DenseMixture:
         log_gates = jnp.broadcast_to(log_gates, answers.shape[:-1])
         return by_place(mixed), by_place(log_gates.swapaxes(3, 4))
 
-    def fold(self, params: Params) -> dict[str, Any]:
+    def fold(self, params: Params) -> Network:
         """The trained model as plain data."""
         params = jax.tree.map(np.array, params)
         is_frame_model = self.architecture.is_frame_model
@@ -156,13 +156,14 @@ class DenseMixture:
             layers[_NORMALISED] |= {name: params[name]["filters"] for name in ("squeeze", "excite")}
             layers[_NORMALISED + 1]["filters"] *= 2  # the excitation's range
         kept = ("centres", "log_priors", "expert_weights", "expert_biases")
-        return {
+        network = {
             "layers": layers,
             "split": self.architecture.split,
             "normalised": _NORMALISED if is_frame_model else None,
             "width": float(np.exp(params["log_width"])),
             **{name: params[name] for name in kept},
         }
+        return cast(Network, network)
 
     def _crop_features(self, params: Params, images: Any) -> Any:
         (first, *layers), banks = self.architecture.layers, params["banks"]

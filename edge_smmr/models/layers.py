@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -60,6 +61,33 @@ class Architecture:
         """About `pixels` in all, in about the frame's shape, in whole cells."""
         width = max(2, round((pixels * frame[0] / frame[1]) ** 0.5 / self.stride)) * self.stride
         return width, max(2, round(pixels / width / self.stride)) * self.stride
+
+
+class Bank(TypedDict):
+    """A trained `Layer`, as plain data."""
+
+    kernel: int
+    stride: int
+    channels: int
+    dilation: int
+    padding: int
+    filters: Array  # [kernel, kernel, inputs, channels]
+    bias: Array
+    squeeze: NotRequired[Array]
+    excite: NotRequired[Array]
+
+
+class Network(TypedDict):
+    """A trained dense mixture, as plain data."""
+
+    layers: list[Bank]
+    split: int  # None in a crop model, as is the next
+    normalised: int  # the bank whose response is divided by the brightness
+    width: float  # of the gates
+    centres: Array
+    log_priors: Array
+    expert_weights: Array
+    expert_biases: Array
 
 
 def fixed_filters() -> Array:

@@ -10,11 +10,11 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.images import resize
+from edge_smmr.sources.frames import is_large
 
 _PLANAR = {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444)}
 # Red's and blue's shares of luminance, by FFmpeg's number for a colour space: BT.709 and BT.2020.
 _LUMINANCE, _BT601 = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}, (0.299, 0.114)
-_LARGE = 500_000  # pixels; below this, converting them all costs hardly more
 _MOST_REORDERED = 32  # frames; H.264 allows 16
 
 
@@ -75,9 +75,12 @@ class LivePicture(DecodedPicture):
 
     def scaled(self, size: Size) -> Image:
         frame = self._frame
-        if frame.width * frame.height < _LARGE or frame.format.name not in _PLANAR:
+        if not is_large(self.size) or frame.format.name not in _PLANAR:
             return resize(self._convert(self._converter), size)
-        planes = [resize(_pixels(plane), self._turned(size)) for plane in frame.planes]
+        (luma, *chroma), size = map(_pixels, frame.planes), self._turned(size)
+        # Converting a whole frame takes the nearest colour sample too.
+        colours = (cv2.resize(x, size, interpolation=cv2.INTER_NEAREST_EXACT) for x in chroma)
+        planes = [resize(luma, size), *colours]
         space = frame.colorspace if frame.colorspace in _LUMINANCE else 0
         matrix = _MATRICES[space, frame.color_range == ColorRange.JPEG]
         return self._upright(cv2.transform(cv2.merge(planes), matrix))

@@ -23,6 +23,7 @@ class Demand:
     key_frames_within: float = 0.0
     size: Size | None = None  # of the footage that the model was trained on
     is_rate_chosen: bool = True  # by the user, rather than by default
+    fps_when_large: float | None = None  # in place of `fps`
     wait: bool = False  # report a camera that is absent at first as offline, rather than fail
 
 

@@ -7,6 +7,11 @@ from edge_smmr.arrays import Image, Size
 from edge_smmr.images import resize, size_of
 
 
+def is_large(size: Size) -> bool:
+    """From 720p up, where scaling a frame costs about as much as counting it."""
+    return size[0] * size[1] > 900_000
+
+
 class Picture(Protocol):
     """A frame's pixels. They are converted only when asked for, at the size that is asked for."""
 

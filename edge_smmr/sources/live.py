@@ -9,7 +9,7 @@ from contextlib import closing
 from edge_smmr.console import Occasional
 from edge_smmr.errors import RunError
 from edge_smmr.sources.device import Demand, Device, Shot, Unavailable
-from edge_smmr.sources.frames import Frame, Pacer
+from edge_smmr.sources.frames import Frame, Pacer, is_large
 from edge_smmr.sources.key_frames import Arrival, KeyFrameFilter
 from edge_smmr.sources.timeline import Timeline
 
@@ -57,13 +57,15 @@ class LiveFrames:
         return self._device.is_finite and not self._demand.is_rate_chosen
 
     def _frames(self) -> Iterator[Frame]:
-        is_due, last = Pacer(self._demand.fps), float("-inf")
+        fps, last = self._demand.fps, float("-inf")
+        pacers = {False: Pacer(fps), True: Pacer(self._demand.fps_when_large or fps)}
         shown = said_offline = self._started
         while not self._stop.is_set():
             arrival, now = self._take(), time.monotonic()
             for shot in self._decode(arrival) if arrival else ():
                 assert arrival
                 self._has_picture, shown, seconds = True, now, arrival.time + shot.delay
+                is_due = pacers[is_large(shot.picture.size)]
                 if seconds > last and (arrival.is_alone or self._is_whole or is_due(seconds)):
                     last, clock = seconds, self._clock(seconds, now)
                     index, dropped = arrival.number, self._dropped

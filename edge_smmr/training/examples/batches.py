@@ -6,6 +6,7 @@ import numpy as np
 
 from edge_smmr.arrays import Array
 from edge_smmr.training.weather import weather
+from edge_smmr.training.weather.effects import Chances
 
 Example = tuple[Array, ...]  # a picture, then what the loss needs with it
 BATCH = 8
@@ -21,9 +22,13 @@ class Batches:
     times, in different weather."""
 
     def __init__(
-        self, example: Callable[[], Example], steps: int, rng: np.random.Generator
+        self,
+        example: Callable[[], Example],
+        steps: int,
+        rng: np.random.Generator,
+        chances: Chances | None = None,
     ) -> None:
-        self._example, self._rng = example, rng
+        self._example, self._rng, self._chances = example, rng, chances
         self._strengths = iter(np.interp(np.linspace(0, 1, steps), *_WEATHER))
         self._kept: list[Example] = []
 
@@ -32,5 +37,5 @@ class Batches:
         chosen = [self._kept[index] for index in self._rng.integers(len(self._kept), size=BATCH)]
         images, *targets = zip(*chosen, strict=True)
         strength = next(self._strengths)
-        weathered = [weather(image, self._rng, strength) for image in images]
+        weathered = [weather(image, self._rng, strength, self._chances) for image in images]
         return tuple(np.stack(part) for part in (weathered, *targets))

@@ -21,7 +21,8 @@ from edge_smmr.training.weather.effects import three_channels
 
 # A person's deviation in the density, over the side of a square of the frame's area.
 _SPREAD = 0.03
-_ZOOM, _MIRRORED = 0.04, 0.1  # little: size and place say much about a person in a fixed view
+_ZOOM = 0.04  # little: size says much about a person in a fixed view
+_MIRRORED = 0.4  # or a short clip's few people and its background are learned by heart
 _PASTE_SHARE, _CLUTTER_SHARE, _SHADOW_SHARE = 0.55, 0.45, 0.12
 _BESIDE = 0.4  # the share of pastes that put one person against another, as in a group
 _UP_OR_DOWN = 0.6  # the share of the other pastes that leave their rows

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from edge_smmr.console import progress
 from edge_smmr.data.dataset import Dataset
+from edge_smmr.export.parts import AgeParts
 from edge_smmr.export.sklearn_steps import to_steps
 from edge_smmr.export.trained import Trained
 from edge_smmr.features import BIF
@@ -60,7 +61,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
         settings,
     )
     scores = held_out_number_scores(crops.values, crops.held, fitted.held_answers * scale + mean)
-    parts = {"network": fitted.network, "mean": mean, "scale": scale}
+    parts: AgeParts = {"network": fitted.network, "mean": mean, "scale": scale}
     expected = {"age": np.maximum(fitted.probe_answers * scale + mean, 0)}
     return Trained(
         crops.info("age", "default", scores), "dense_age", parts, fitted.probes, expected

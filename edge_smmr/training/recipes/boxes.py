@@ -18,6 +18,7 @@ from edge_smmr.arrays import Array, Image
 from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.errors import InputError
 from edge_smmr.export.boxes import BOX, CLASSES, HEAT_OFFSET, NOVEL
+from edge_smmr.export.parts import BoxParts
 from edge_smmr.export.trained import Trained
 from edge_smmr.export.writer import build_graph
 from edge_smmr.models.dense import DenseMixture, Params, soft_partition
@@ -69,7 +70,9 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     examples = BoxExamples(footage, classes, architecture.cell, draw, rng)
     network = DenseMixture.for_images(architecture, footage.images)
     busiest = max(len(sample.box_labels) for sample in footage.samples)
-    parts: dict[str, Any] = {
+    params = network.initial_params(size[1], rng)
+    parts: BoxParts = {
+        "network": network.fold(params),
         "region": examples.region,
         "novelty_discount": 0.0,  # until there is a monitor to give the novelty
         "most_boxes": min(max(48, round(1.5 * busiest)), 200, examples.region.size),
@@ -93,7 +96,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     steps = min(STEPS, max(_FEWEST_STEPS, _STEPS_A_FRAME * len(footage.samples)))
     schedule = Schedule(round(steps * settings.effort))
     params = descend(
-        network.initial_params(size[1], rng),
+        params,
         loss,
         Batches(examples, schedule.steps, rng),
         schedule,
@@ -121,11 +124,11 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     return Trained(info, "dense_boxes", parts, probes[surest], expected)
 
 
-def _session(parts: dict[str, Any], footage: Footage) -> InferenceSession:
+def _session(parts: BoxParts, footage: Footage) -> InferenceSession:
     return open_session(build_graph("dense_boxes", parts, footage.images).SerializeToString())
 
 
-def _detector(parts: dict[str, Any], footage: Footage) -> Detector:
+def _detector(parts: BoxParts, footage: Footage) -> Detector:
     session = _session(parts, footage)
     return lambda image: session.run(["boxes", "scores", "probabilities"], {"image": image[None]})
 

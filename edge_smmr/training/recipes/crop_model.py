@@ -9,7 +9,7 @@ import numpy as np
 
 from edge_smmr.arrays import Array
 from edge_smmr.models.dense import DenseMixture, Params
-from edge_smmr.models.layers import Architecture
+from edge_smmr.models.layers import Architecture, Network
 from edge_smmr.training.descent import Schedule, descend, in_chunks
 from edge_smmr.training.examples.crops import Crops, affine_jitter, probe_crops
 from edge_smmr.training.settings import Settings
@@ -34,7 +34,7 @@ class CropRecipe:
 
 @dataclass
 class FittedCrops:
-    network: dict[str, Any]
+    network: Network
     held_answers: Array  # from before the held-out crops joined the training
     probes: Array
     probe_answers: Array

@@ -11,6 +11,7 @@ from edge_smmr.arrays import Array
 from edge_smmr.console import log
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.errors import InputError
+from edge_smmr.export.parts import DensityParts
 from edge_smmr.export.trained import Trained
 from edge_smmr.models.dense import DenseMixture, Params, soft_partition
 from edge_smmr.models.layers import Architecture, Layer
@@ -23,6 +24,7 @@ from edge_smmr.training.recipes.frame_model import Draw, MapReader, frame_info, 
 from edge_smmr.training.scores import held_out_number_scores
 from edge_smmr.training.settings import Settings
 from edge_smmr.training.status.monitor import fit_monitor
+from edge_smmr.training.weather.effects import Chances, compression, overlay
 
 ARCHITECTURE = Architecture(
     (Layer(4, 4, 16), Layer(2, 2, 32), Layer(3, 2, 32), Layer(3, 1, 32), Layer(3, 1, 32)),
@@ -38,6 +40,11 @@ _UNIT = 0.1  # people in a place for an expert's answer of 1
 _FLOOR = 0.08
 _DENSEST = 0.15  # people in a place, from which the last expert alone is responsible
 _GATE_WEIGHT = 0.1
+# A squared error hardly minds a faint answer on a sign or a shadow, so that is charged in full too.
+_STRAY_WEIGHT, _NOBODY = 0.6, 1e-3
+_RATE = 0.03
+# Thin lines and blocks seldom make a box, but they add up in a density.
+_CHANCES: Chances = {overlay: 0.45, compression: 0.2}
 
 
 def train(
@@ -77,12 +84,12 @@ def train(
         validation.update(held_out_number_scores(counts, held, predicted))
         draw.admit_all()
 
-    schedule = Schedule(round(STEPS * settings.effort))
+    schedule = Schedule(round(STEPS * settings.effort), _RATE)
     params = network.initial_params(size[1], rng)
     params = descend(
         params,
         partial(_loss, network),
-        Batches(examples, schedule.steps, rng),
+        Batches(examples, schedule.steps, rng, _CHANCES),
         schedule,
         at_checkpoint,
     )
@@ -95,7 +102,7 @@ def train(
         return densities(params, images).sum(axis=(1, 2)) * scale
 
     monitor = fit_monitor(footage, folded["layers"][0]["filters"], count, settings)
-    parts = {
+    parts: DensityParts = {
         "network": folded,
         "scale": scale,
         "floor": _FLOOR,
@@ -160,4 +167,5 @@ def _loss(network: DenseMixture, params: Params, *batch: Any) -> Any:
     is_located = (weights[:, 0] > 0)[:, None, None]
     wanted = soft_partition(jnp.sqrt(densities / _DENSEST), log_gates.shape[-1])
     gating = -((wanted * log_gates).sum(axis=-1) * masks * is_located).sum()
-    return ((squares * weights).sum() + _GATE_WEIGHT * gating) / len(images)
+    stray = (jax.nn.relu(answers) * (densities < _NOBODY) * masks * is_located).sum()
+    return ((squares * weights).sum() + _STRAY_WEIGHT * stray + _GATE_WEIGHT * gating) / len(images)

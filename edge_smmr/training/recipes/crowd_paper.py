@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from edge_smmr.arrays import Array
 from edge_smmr.data.dataset import Dataset
+from edge_smmr.export.parts import CountParts
 from edge_smmr.export.sklearn_steps import to_steps
 from edge_smmr.export.trained import Trained
 from edge_smmr.features import SegmentFeatures
@@ -60,7 +61,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
         return np.maximum(model.predict(segments.transform(images)), 0)
 
     rng, filters = np.random.default_rng(settings.seed), _status_filters()
-    parts = {
+    parts: CountParts = {
         "steps": [segments.to_step(), *to_steps(model)],
         "first_filters": filters,
         # Its features are slow, so it gets few trials.

@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from edge_smmr.arrays import Array
 from edge_smmr.data.dataset import Dataset
+from edge_smmr.export.parts import AngleParts, PipelineParts
 from edge_smmr.export.sklearn_steps import to_steps
 from edge_smmr.export.trained import Trained
 from edge_smmr.features import HOG
@@ -79,7 +80,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     recipe = CropRecipe(architecture, STEPS, _loss, _direction, erasing=0.5, recolouring=0.3)
     fitted = fit_crops(recipe, crops, on_circle(crops.values), mirrored, settings)
     scores = angle_scores(crops.values[crops.held], to_degrees(fitted.held_answers))
-    parts = {"network": fitted.network, "sharpness": SHARPNESS}
+    parts: AngleParts = {"network": fitted.network, "sharpness": SHARPNESS}
     expected = {"angle": to_degrees(fitted.probe_answers)}
     return Trained(
         crops.info("viewpoint", "default", scores), "dense_angle", parts, fitted.probes, expected
@@ -104,7 +105,7 @@ def train_paper(dataset: Dataset, settings: Settings) -> Trained:
     scores = angle_scores(crops.values[crops.held], to_degrees(held_answers))
     probes = probe_crops(hog.size)
     expected = {"angle": to_degrees(model.predict(hog.transform(probes)))}
-    parts = {"steps": [hog.to_step(), *to_steps(model)]}
+    parts: PipelineParts = {"steps": [hog.to_step(), *to_steps(model)]}
     return Trained(
         crops.info("viewpoint", "paper", scores), "pipeline_angle", parts, probes, expected
     )

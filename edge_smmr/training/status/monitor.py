@@ -8,7 +8,6 @@ large an error to expect, and from which cause.
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -17,6 +16,7 @@ from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPRegressor
 
 from edge_smmr.arrays import Array, Image
+from edge_smmr.export.parts import Monitor
 from edge_smmr.export.status import summarise
 from edge_smmr.graphs.ops import build_model, image_input, tile_bank
 from edge_smmr.runtime.metadata import STATUSES
@@ -55,7 +55,7 @@ def fit_monitor(
     count: Callable[[Array], Array],
     settings: Settings,
     tolerated_share: float = 0.15,
-) -> dict[str, Any]:
+) -> Monitor:
     """`count` is the model's answer for images. Conditions that would move it by more than
     `tolerated_share` make it unknown."""
     footage = _without_blank_frames(footage)
@@ -88,6 +88,7 @@ def fit_monitor(
         regressor.partial_fit((altered_looks - mean) / deviation, damages)
     hidden_weights = regressor.coefs_[0] / deviation[:, None]
     prototypes, unit = _prototypes(known, seed)
+    weights, biases, codes = _scores(least_correlation, unit, regressor)
     return {
         # In units of novelty, so that the graph needs no further scaling.
         "templates": (templates / unit).astype(np.float32),
@@ -96,7 +97,9 @@ def fit_monitor(
         "prototypes": prototypes / unit,
         "hidden_weights": hidden_weights * unit,
         "hidden_biases": regressor.intercepts_[0] - mean @ hidden_weights,
-        **_scores(least_correlation, unit, regressor),
+        "score_weights": weights,
+        "score_biases": biases,
+        "codes": codes,
     }
 
 
@@ -168,8 +171,9 @@ def _prototypes(looks: Array, seed: int) -> tuple[Array, float]:
     return prototypes, max(float(np.percentile(distances, 95)), 0.5)
 
 
-def _scores(least_correlation: float, unit: float, regressor: MLPRegressor) -> dict[str, Array]:
-    """Linear scores of [each template's match, the edges' length, the regressor's hidden layer].
+def _scores(least_correlation: float, unit: float, regressor: MLPRegressor) -> tuple[Array, ...]:
+    """The weights, biases and status codes of linear scores of [each template's match, the edges'
+    length, the regressor's hidden layer].
 
     A failing test scores above 0. A view that matches no template scores little, since fog and
     darkness match none either, and then they are the cause.
@@ -183,8 +187,8 @@ def _scores(least_correlation: float, unit: float, regressor: MLPRegressor) -> d
     total = 1 + _SMALL * np.eye(len(CAUSES))
     weights = block_diag(view, regressor.coefs_[1] @ total)
     names = ["ok", *["scene_changed"] * poses, *CAUSES]
-    return {
-        "score_weights": np.pad(weights, [(0, 0), (1, 0)]),
-        "score_biases": np.append(np.zeros(1 + poses), regressor.intercepts_[1] @ total - 1),
-        "codes": np.array([STATUSES.index(name) for name in names]),
-    }
+    return (
+        np.pad(weights, [(0, 0), (1, 0)]),
+        np.append(np.zeros(1 + poses), regressor.intercepts_[1] @ total - 1),
+        np.array([STATUSES.index(name) for name in names]),
+    )

@@ -4,7 +4,7 @@ Pictures are uint8 BGR at a model's input size. Each effect is a few OpenCV call
 training makes about a thousand pictures a second.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 
 import cv2
@@ -17,6 +17,7 @@ from edge_smmr.training.weather import patterns
 from edge_smmr.training.weather.patterns import Pattern, log_uniform
 
 Effect = Callable[[Image, Generator], Image]
+Chances = Mapping[Effect, float]
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 _SHADES: tuple[Pattern, ...] = (
     *(patterns.blotches, patterns.polygon, patterns.bars) * 2,
@@ -188,11 +189,14 @@ EFFECTS: list[tuple[Effect, float]] = [
 ]
 
 
-def weather(image: Image, rng: Generator, strength: float = 1.0) -> Image:
-    """The picture under a random mix of effects. `strength` scales their chances."""
+def weather(
+    image: Image, rng: Generator, strength: float = 1.0, chances: Chances | None = None
+) -> Image:
+    """The picture under a random mix of effects. `chances` replaces some of their usual chances,
+    and `strength` scales all."""
     # Some pictures get few effects and some many, as some days do.
     draws = rng.random(len(EFFECTS)) / max(1e-9, strength * rng.uniform(0.2, 1.5))
     for (effect, chance), draw in zip(EFFECTS, draws.tolist(), strict=True):
-        if draw < chance:
+        if draw < (chances or {}).get(effect, chance):
             image = effect(image, rng)
     return image
