@@ -4,12 +4,24 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from typing import TypeVar
 
 log = logging.getLogger("edge_smmr")
 
+speaker = ContextVar("speaker", default="")  # which of several cameras the messages are about
+
 T = TypeVar("T")
 _LOG_EVERY_SECONDS = 15
+
+
+def _name_speaker(record: logging.LogRecord) -> bool:
+    if name := speaker.get():
+        record.msg, record.args = f"{name}: {record.getMessage()}", ()
+    return True
+
+
+log.addFilter(_name_speaker)
 
 
 def progress(
@@ -30,14 +42,21 @@ def progress(
                 yield item
                 bar.update(task, completed=done)
         return
-    start = logged = time.monotonic()
+    # The first item may bear a one-off cost, such as compiling, so the rate is taken after it.
+    start, first, logged = None, 0, 0.0
     for done, item in placed:
         yield item
         now = time.monotonic()
-        if now - logged > _LOG_EVERY_SECONDS and done < total:
-            left = (now - start) / done * (total - done)
-            log.info("%s: %d of %d, about %.0f s left", description, done, total, left)
+        if start is None:
+            start, first, logged = now, done, now
+        elif now - logged > _LOG_EVERY_SECONDS and first < done < total:
+            left = (now - start) / (done - first) * (total - done)
+            log.info("%s: %d of %d, about %s left", description, done, total, _in_words(left))
             logged = now
+
+
+def _in_words(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
 class Occasional:

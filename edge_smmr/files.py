@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge_smmr.errors import InputError
@@ -21,16 +21,38 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, with the same suffix, that replaces `path` if the block succeeds."""
+    """Yield a scratch path, with the same suffix, that replaces `path` if the block succeeds.
+
+    A link is followed, and a file that is there keeps its permissions and its owner.
+    """
     check_writable(path)
-    scratch = path.with_name(f".{path.stem}.{os.urandom(4).hex()}{path.suffix}")
+    real = path.resolve()
+    if real.exists() and not real.is_file():
+        raise InputError(f"{path} is not an ordinary file. Give a file name to write to.")
+    scratch = real.with_name(f".{path.stem}.{os.urandom(4).hex()}{path.suffix}")
+    old = real.stat() if real.exists() else None
     try:
+        if old:
+            scratch.touch(0o600)  # it may hold a password
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        if old:
+            with suppress(OSError, AttributeError):  # only root may, and not on Windows
+                os.chown(scratch, old.st_uid, old.st_gid)
+            with suppress(OSError):  # a FAT disk has no modes
+                scratch.chmod(old.st_mode)
+        scratch.replace(real)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def file_stamp(path: Path) -> tuple[int, int, int] | None:
+    """It changes whenever the file does. None if there is no file."""
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size, status.st_ino
+    return None
 
 
 def write_atomic(path: Path, content: bytes | str) -> None:

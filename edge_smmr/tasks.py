@@ -15,6 +15,11 @@ class Task:
     live: bool = False
 
     @property
+    def classes(self) -> list[str]:
+        """Unless the labels have others."""
+        return list(self.teacher_classes.values())
+
+    @property
     def frame_labels(self) -> str:
         """The kind of labels that `teach` and `label` give a new folder."""
         return "points" if "points" in self.label_kinds else "boxes"

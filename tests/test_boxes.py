@@ -40,8 +40,9 @@ def trained(tmp_path_factory):
     images, cast = zip(*street(90, seed=1), strict=True)
     folder, samples = write_images(tmp_path_factory.mktemp("street"), images), []
     for index, actors in enumerate(cast):
-        samples.append(Sample(folder / f"{index}.png", box_labels=[a.label for a in actors]))
-        place_shapes(samples[-1], [a.box for a in actors], [], synthetic.SIZE, boxes=True)
+        samples.append(Sample(folder / f"{index}.png"))
+        labels = [a.label for a in actors]
+        place_shapes(samples[-1], [a.box for a in actors], synthetic.SIZE, True, labels)
     return boxes.train(Dataset("boxes", samples), Settings(effort=0.16))
 
 
@@ -55,7 +56,7 @@ def scores(model, frames):
     for image, actors in frames:
         found = model.predict(image).vehicles or []
         labelled = Sample(None)
-        place_shapes(labelled, [a.box for a in actors], [], synthetic.SIZE, boxes=True)
+        place_shapes(labelled, [a.box for a in actors], synthetic.SIZE, boxes=True)
         matchings.append(match_boxes(np.reshape([v.box for v in found], (-1, 4)), labelled.boxes))
         named.append([v.label for v in found])
         truth.append([a.label for a in actors])

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import json
+import pickle
 import re
 import shutil
 
@@ -85,6 +86,31 @@ def test_no_frame_is_offline_and_time_cannot_go_back():
     assert counter.update(image, 6.1).observed == 0
     with pytest.raises(InputError, match="never go back"):
         counter.update(image, 1)
+
+
+@pytest.mark.parametrize(("repeats", "reason"), [(8, "low_frame_rate"), (2, None), (1, None)])
+def test_repeated_pictures_do_not_pass_for_a_frame_rate(repeats, reason):
+    counter, images = Counter(CROWD_2, lines={"a": [320, 480, 320, 0]}), frames_of("crowd", 50)
+    results = [counter.update(images[n - n % repeats], n / 10) for n in range(50)]
+    assert {result.lines["a"].reason for result in results[30:]} == {reason}
+
+
+def test_a_result_can_be_sent_elsewhere():
+    result = Counter(CROWD_2, lines={"a": [320, 480, 320, 0]}).update(frames_of("crowd", 1)[0], 0)
+    totals = pickle.loads(pickle.dumps(result)).lines["a"].totals
+    assert (totals["in"]["person"], json.dumps(totals)) == (0, '{"in": {}, "out": {}}')
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        *({"lines": [0, 0, 9, 9]}, {"frame_size": 640}, {"smoothing": -1}, {"alert": 5}),
+        *({"alert": AlertSettings(3, 9)}, {"model": None}),
+    ],
+)
+def test_bad_arguments_are_input_errors(wrong):
+    with pytest.raises(InputError):
+        Counter(**{"model": CROWD_2} | wrong)
 
 
 def test_a_zone_outside_the_region_is_refused():

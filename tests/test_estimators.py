@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from distributed import Client
 from joblib import parallel_config
+from sklearn.base import clone
 from sklearn.datasets import make_blobs, make_circles
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -38,6 +40,27 @@ def test_smmr_halves_a_gaussian_process_error_at_a_step():
     errors = [np.abs(model.predict(unseen) - truth).mean() for model in (ours, theirs)]
     assert errors[0] < errors[1] / 2
     assert ours.converged_
+
+
+@pytest.mark.parametrize("model", [SMMR(6, random_state=0), HME(2, tol=1e-2, random_state=0)])
+def test_restarts_keep_the_likeliest_fit_and_stopping_short_warns(model):
+    X, y = make_blobs(150, centers=7, cluster_std=2.5, random_state=0)
+    fits = [clone(model).set_params(n_init=n).fit(X, y) for n in range(1, 6)]
+    likelihoods = [fit.objective_[-1] for fit in fits]
+    assert likelihoods == sorted(likelihoods)
+    assert likelihoods[-1] > likelihoods[0]
+    best = fits[likelihoods.index(likelihoods[-1])]
+    np.testing.assert_array_equal(fits[-1].gate_weights(X), best.gate_weights(X))
+    np.testing.assert_array_equal(fits[-1].predict(X), best.predict(X))
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        clone(model).set_params(max_iter=1).fit(X, y)
+
+
+def test_surplus_experts_stay_near_the_line():
+    for rng in map(np.random.default_rng, range(6)):
+        x = rng.uniform(-1, 1, (60, 1))
+        model = SMMR(8, random_state=0).fit(x, 2 * x[:, 0] + rng.normal(0, 1, 60))
+        assert np.abs(model.predict([[-2], [2]]) - [-4, 4]).max() < 2.5
 
 
 @pytest.mark.parametrize("k", [2, 3, 5])

@@ -36,9 +36,13 @@ def test_each_counts_as_it_does_alone_whatever_befalls_the_others(plaza, road):
     ]
     bad = [config("lost", plaza / "video.mp4", "absent.onnx")]
     bad.append(config("askew", plaza / "video.mp4", more="[zones]\nz = [700, 0, 900, 99]"))
+    bad.append(config("typo", plaza / "video.mp4", more="fps = = 3"))
+    bad.append(config("unheard", plaza / "video.mp4", more="mqtt.url = 'broker'"))
     done = cli("camera", "--json", *(x for pair in bad + good for x in pair), expect=2)
     assert "lost has stopped: There is no model file" in done.stderr
     assert "askew has stopped: Zone z is not on" in done.stderr
+    assert "typo has stopped: typo.toml" in done.stderr
+    assert "unheard has stopped: broker is not an address" in done.stderr
     together = list(map(json.loads, done.stdout.splitlines()))
     for name, flags in zip(("door", "road"), good, strict=True):
         alone = json_lines("camera", *flags, "--name", name)
@@ -96,6 +100,7 @@ def test_one_port_one_broker_connection_and_an_overview(stream, tmp_path, page):
         subprocess.run([program("promtool"), "check", "metrics"], input=metrics, check=True)
         assert metrics.count(b"\nedge_smmr_objects{") == 2
 
+        assert any(line.startswith("unplugged: No picture") for line in cameras.err)
         wait_for(lambda: sum(topic.endswith("/state") for topic in list(messages)) == 3)
         assert len(relay.connections) == 1
         device = json.loads(messages["homeassistant/device/edge_smmr_private/config"])

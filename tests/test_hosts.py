@@ -18,16 +18,19 @@ from helpers import (
     VEHICLE,
     VEHICLE_2,
     cli,
+    ffmpeg,
     frames_of,
     missing,
     program,
+    write_images,
 )
 
+from benchmarks.services import wait_for
 from edge_smmr.runtime import load
 from edge_smmr.sources.video import Video
 
 HOSTS = ROOT / "runtime"
-SCENES = [(CROWD, "crowd"), (VEHICLE, "vehicle")]
+SCENES = [(CROWD, "crowd"), (VEHICLE, "vehicle"), (CROWD_2, "crowd"), (VEHICLE_2, "vehicle")]
 
 
 def run(*command):
@@ -94,26 +97,58 @@ def test_cpp_host():
         assert run("./count", model, "black.png") == ["unknown (status 3)"]
 
 
-@pytest.mark.parametrize(("model", "task"), SCENES)
-def test_browser_host(model, task, page):
+@pytest.fixture
+def site():
+    """The browser host, served from the working directory."""
     if not (HOSTS / "browser/node_modules").exists():
         missing("onnxruntime-web")
     for name in ("index.html", "node_modules"):
         Path(name).symlink_to(HOSTS / "browser" / name)
-    shutil.copy(model, "model.onnx")
-    Path("model.json").write_text(cli("info", model, "--json").stdout)
-    expected = count_of(picture(model, task))
-    run(program("ffmpeg"), *"-loop 1 -i seen.png -t 0.3 -pix_fmt yuv420p -crf 10 seen.mp4".split())  # noqa: SIM905
-    with http.server.ThreadingHTTPServer(
-        ("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler
-    ) as server:
+    handler = http.server.SimpleHTTPRequestHandler
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        page.goto(f"http://127.0.0.1:{server.server_port}/")
-        page.wait_for_selector("text=Ready")
-        page.set_input_files("#file", "seen.mp4")
-        page.wait_for_selector("#answer:text-matches('people|vehicles')")
-        assert float(page.inner_text("#answer").split()[0]) == pytest.approx(expected, abs=0.3)
-        page.click("#webcam")  # Chromium's test pattern is not the model's scene
-        page.wait_for_selector("#answer:text-matches('unknown')")
-        assert page.inner_text("#answer")[9:-1] in load(model).info.statuses
+        yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
+
+
+def install(model, described=None):
+    shutil.copy(model, "model.onnx")
+    Path("model.json").write_text(cli("info", described or model, "--json").stdout)
+
+
+@pytest.mark.parametrize(("model", "task"), [(CROWD_2, "crowd"), (VEHICLE_2, "vehicle")])
+def test_browser_host(model, task, page, site):
+    install(model)
+    frames = frames_of(task, 200)[::10]
+    counts = [count_of(load(model).predict(image)) for image in frames]
+    chosen = [counts.index(min(counts)), counts.index(max(counts))]
+    assert counts[chosen[1]] - counts[chosen[0]] > 1.5
+    write_images(Path("frames"), [frames[index] for index in chosen])
+    ffmpeg("-r", 0.5, "-i", "frames/%d.png", "-r", 10, "-pix_fmt", "yuv420p", "-crf", 10, "a.mp4")
+    ffmpeg("-i", "a.mp4", "-t", 1, "-s", "640x360", "wide.mp4")
+    Path("text.mp4").write_text("not a video")
+    page.goto(site)
+    page.wait_for_selector("text=Ready")
+    page.set_input_files("#file", "a.mp4")
+    for index, sign in zip(chosen, ("people|vehicles", "last frame"), strict=True):
+        page.wait_for_selector(f"#answer:text-matches('{sign}')")
+        assert float(page.inner_text("#answer").split()[0]) == pytest.approx(counts[index], abs=0.4)
+    for name, cause in (("text.mp4", "cannot play"), ("wide.mp4", "aspect ratio")):
+        page.set_input_files("#file", name)
+        page.wait_for_selector(f"#answer:text-matches('^unknown.*{cause}')")
+    page.click("#webcam")  # Chromium's test pattern moves, and is not the model's scene
+    wait_for(lambda: page.inner_text("#answer")[9:-1] in load(model).info.statuses)
+    first = page.eval_on_selector("#view", "canvas => canvas.toDataURL()")
+    wait_for(lambda: page.eval_on_selector("#view", "canvas => canvas.toDataURL()") != first)
+
+
+def test_the_browser_host_names_set_up_mistakes(page, site):
+    for models, advice in (
+        (None, "model.onnx is missing"),
+        ((CROWD_2, VEHICLE_2), "of another model"),
+        ((CROPS,), "takes crops"),
+    ):
+        if models:
+            install(*models)
+        page.goto(site)
+        page.wait_for_selector(f"#answer:has-text('{advice}')")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 from helpers import (
     COMMAND,
     ODD_NAME,
@@ -16,6 +17,7 @@ from helpers import (
     cli,
     counting,
     fetch,
+    ffmpeg,
     frames_of,
     json_lines,
     log_rows,
@@ -35,6 +37,7 @@ from benchmarks.services import (
     wait_for,
 )
 from edge_smmr.files import write_atomic
+from edge_smmr.sources.timeline import Timeline
 
 LINE = ("--line", "a=320,480,320,0")
 
@@ -178,24 +181,29 @@ def test_a_snapshot_is_polled_and_a_file_at_an_address_is_read_once(clip, tmp_pa
     assert counts[0] == counts[1]
 
 
-def test_the_preview_in_a_browser(stream, page):
-    token = "a-long-enough-token"
-    flags = ["--preview", "--port", 0, "--zone", f"{ODD_NAME}=0,0,640,480"]
-    with Running(
-        [*counting(stream[1]), *flags], env=os.environ | {"EDGE_SMMR_TOKEN": token}
-    ) as camera:
-        url = served_at(camera)
-        assert [fetch(url + path)[0] for path in ("/", "/state", "/state?token=wrong")] == [401] * 3
-        assert fetch(f"{url}/state", Authorization=f"Bearer {token}")[0] == 200
-        with socket.create_connection(
-            ("127.0.0.1", int(url.rpartition(":")[2]))
-        ):  # a viewer that stalls
-            page.goto(f"{url}/?token={token}")
-            page.wait_for_selector("#status.good")
-        assert float(page.inner_text("#count")) > 0
-        assert ODD_NAME in page.inner_text("#details")
-        middle = "c => c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data[3]"
-        wait_for(lambda: page.eval_on_selector("#picture", middle) == 255)
-        camera.stop()
-        page.wait_for_selector("#status.bad")
-        assert page.inner_text("#count") == "unknown"
+@pytest.mark.parametrize("name", ["a.ts", "a.h264"])
+def test_a_file_that_states_no_length_is_read_once_too(clip, tmp_path, name):
+    ffmpeg("-i", clip, "-c", "copy", name)
+    server, url = file_server(tmp_path)
+    with server:
+        lines = json_lines(*PEOPLE, "--source", f"{url}/{name}")
+    assert [line["time"] for line in lines] == pytest.approx([n / 10 for n in range(60)])
+
+
+def test_half_a_file_or_snapshot_at_an_address_is_noticed(clip, tmp_path):
+    ffmpeg("-i", clip, "-c", "copy", "-movflags", "faststart", "a.mp4")
+    cv2.imwrite("a.jpg", frames_of("crowd", 1)[0])
+    for name in ("a.mp4", "a.jpg"):
+        os.truncate(name, Path(name).stat().st_size * 3 // 4)
+    server, url = file_server(tmp_path)
+    with server, Running(counting(f"{url}/a.jpg")) as camera:
+        assert "truncated" in cli(*PEOPLE, "--source", f"{url}/a.mp4", expect=1).stderr
+        assert wait_for(camera.results)[0]["status"] == "damaged"
+
+
+def test_a_slow_snapshot_is_waited_for_but_one_outage_is_no_pace():
+    slow, interrupted = Timeline(0), Timeline(0)
+    for timeline, arrivals in ((slow, (0, 5, 10)), (interrupted, (0, 0.1, 15))):
+        for arrival in arrivals:
+            timeline.place(None, arrival)
+    assert interrupted.patience < 5 < slow.patience

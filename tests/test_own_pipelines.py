@@ -1,7 +1,9 @@
 import pickle
+import re
 import runpy
 from pathlib import Path
 
+import cv2
 import joblib
 import numpy as np
 import onnx
@@ -100,6 +102,25 @@ def test_joblib_files_need_trust():
 def test_what_cannot_export_is_named(model, message):
     with pytest.raises(InputError, match=message):
         export_estimator(model, "own.onnx")
+
+
+def test_the_documented_pipeline_runs_in_predict_and_bench():
+    angles = np.linspace(0, 2 * np.pi, 90)
+    targets = np.c_[np.sin(angles), np.cos(angles)]
+    pictures = np.full((90, 64, 64, 3), 40, np.uint8)
+    for picture, tip in zip(pictures, 32 + 30 * targets, strict=True):
+        cv2.line(picture, (32, 32), tip.astype(int).tolist(), (255, 255, 255), 5)
+    names = {"pictures": pictures, "sines_and_cosines": targets}
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)[1],
+        names,
+    )
+    export_estimator(names["model"], "own.onnx")
+    cv2.imwrite("a.png", pictures[20])
+    answer = json_lines("predict", "own.onnx", "a.png")[0]["prediction"]
+    assert answer == pytest.approx(names["model"].predict(pictures[20:21])[0], abs=2e-3)
+    assert f"{answer[0]:.4g}" in cli("predict", "own.onnx", "a.png").stdout
+    assert json_lines("bench", "own.onnx")[0]["predict_ms"] > 0
 
 
 def test_the_recipes_run(capsys):

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from edge_smmr.data.csv_writer import write_labels
 from edge_smmr.data.dataset import Sample
-from edge_smmr.data.folder import EVAL_SPLITS, read_dataset, read_folder
+from edge_smmr.data.folder import read_dataset, read_folder
 from edge_smmr.data.pictures import place_shapes
+from edge_smmr.data.splits import EVAL_SPLITS
 from edge_smmr.errors import InputError
 from edge_smmr.images import read_image
 from edge_smmr.tasks import TASKS
@@ -52,7 +53,7 @@ def read(folder, text):
 def test_tables_as_people_save_them(folder, text):
     dataset = read(folder, text)
     assert [sample.points.tolist() for sample in dataset.samples] == [[[10.5, 20], [30, 40.25]], []]
-    assert dataset.summary() == "2 labelled (1 empty), 1 unlabelled"
+    assert dataset.summary() == "2 labelled (1 empty), 1 unlabelled; 2 objects"
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_yolo(tmp_path):
     for root in (tmp_path, tmp_path / "train"):
         dataset = read_dataset([root], TASKS["vehicle"])
         np.testing.assert_allclose(dataset.samples[0].boxes, [BOX], atol=1e-4)
-        assert (dataset.samples[0].box_labels, dataset.unlabelled) == (["car"], 1)
+        assert (dataset.samples[0].object_labels, dataset.unlabelled) == (["car"], 1)
     assert read_dataset([tmp_path], TASKS["crowd"]).samples[0].points.tolist() == [[50, 25]]
     assert read_dataset([tmp_path], TASKS["vehicle"], EVAL_SPLITS).samples[0].count == 0
 
@@ -129,7 +130,7 @@ def test_coco(folder):
     }
     (folder / "labels.json").write_text(json.dumps(coco))
     first, second = read_folder(folder).samples
-    assert (first.boxes.tolist(), first.ignored.tolist(), first.box_labels) == (
+    assert (first.boxes.tolist(), first.ignored.tolist(), first.object_labels) == (
         [BOX],
         [BOX],
         ["van"],
@@ -191,9 +192,9 @@ def test_a_video_is_found_whatever_its_suffix(plaza):
     st.text("=+@a,;\"' é", min_size=1, max_size=6).map(lambda name: name.strip(" '") or "x"),
 )
 def test_what_is_written_is_read_back(folder, boxes, name):
-    sample = Sample(folder / "a1.png", origin="checked", box_labels=[name] * len(boxes))
-    place_shapes(sample, boxes, [], (100, 50), boxes=True)
+    sample = Sample(folder / "a1.png", origin="checked")
+    place_shapes(sample, boxes, (100, 50), True, [name] * len(boxes))
     write_labels(folder / "labels.csv", "boxes", [sample])
     (back,) = read_folder(folder).samples
     np.testing.assert_allclose(back.boxes, sample.boxes, atol=0.01)
-    assert (back.box_labels, back.origin) == (sample.box_labels, "checked")
+    assert (back.object_labels, back.origin) == (sample.object_labels, "checked")

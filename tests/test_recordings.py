@@ -11,7 +11,17 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from helpers import CROWD_2, PEOPLE, cli, ffmpeg, frames_of, json_lines, log_rows, refused
+from helpers import (
+    CROWD_2,
+    PEOPLE,
+    cli,
+    ffmpeg,
+    frames_of,
+    json_lines,
+    log_rows,
+    refused,
+    write_images,
+)
 
 from edge_smmr.errors import InputError
 from edge_smmr.images import resize
@@ -106,6 +116,33 @@ def test_dated_files_are_ordered_joined_and_never_counted_twice(clip):
     assert (rows[1]["mean"], rows[1]["line_a_in_person"]) == ("", "")
 
 
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (("20270102_080000_main", "20270102_080000_sub"), "same time"),
+        (("ch1_20270102_080000", "ch2_20270102_080001"), "same time"),
+        (("first", "20270102_080000"), "has none"),
+        (("20270102_080000", "20270102_080000_2"), None),
+    ],
+)
+def test_files_that_are_not_one_cameras_are_refused(clip, names, message):
+    paths = [shutil.copy(clip, f"{name}.mp4") for name in names]
+    if message:
+        with pytest.raises(InputError, match=message):
+            times(*paths)
+    else:
+        assert times(*paths) == tenths((0, 120))
+
+
+def test_an_unfinished_file_does_not_stop_the_folder(clip):
+    split(clip, "parts/%d.mp4", "-reset_timestamps", 1)
+    write_images(Path("stills"), frames_of("crowd", 5))
+    for empty, frames in ((Path("parts/0.mp4"), 40), (Path("stills/1.png"), 4)):
+        empty.write_bytes(b"")
+        done = cli(*PEOPLE, "--source", empty.parent, "--json", expect=2)
+        assert (len(done.stdout.splitlines()), str(empty) in done.stderr) == (frames, True)
+
+
 def test_a_recordings_start_is_in_its_metadata_unless_given(clip):
     ffmpeg("-i", clip, "-c", "copy", "-metadata", "creation_time=2026-06-01T12:30:00Z", "a.mp4")
     for more in ([], ["--start", "2026-07-01T09:00Z"]):
@@ -123,6 +160,13 @@ def test_a_recordings_start_is_in_its_metadata_unless_given(clip):
         ("2027-01-02T08.15.30Z.mkv", "2027-01-02T08:15:30Z"),
         ("Recording 2027-01-02 at 8.15.30 PM.mov", "2027-01-02T20:15:30"),
         ("2027-01-02/08/15.30.mp4", "2027-01-02T08:15:30"),
+        ("2027-01-02T08-15-30+0530.mp4", "2027-01-02T08:15:30+05:30"),
+        ("2027-01-02T08:15:30-05:00.mp4", "2027-01-02T08:15:30-05:00"),
+        ("20270102_081530-0900.mp4", "2027-01-02T08:15:30"),
+        ("2027-01-02/001/dav/08/08.15.30-08.30.00[R][0@0][0].dav", "2027-01-02T08:15:30"),
+        ("2027/01/02/08/15/30.jpg", "2027-01-02T08:15:30"),
+        ("20270102/cam1/081530.mp4", "2027-01-02T08:15:30"),
+        ("2027010208153050.jpg", "2027-01-02T08:15:30.5"),
         ("gate-1798877730.jpg", "2027-01-02T08:15:30Z"),
         ("2027-01-02_08-15-30/0001.mp4", None),
         ("2027-01-02_0001.jpg", None),

@@ -34,6 +34,14 @@ def test_a_pasted_password_reaches_its_own_host_or_is_refused(password):
         assert (address.user, address.password) == ("me@site", password)
 
 
+@pytest.mark.parametrize(
+    "rest",
+    ["c/a?loginpas=ZZ", "c/a?u=me&p=ZZ", "c/a?pw=ZZ", "me:2024/Z=Z@c/a", "me:p@Z/Z=Z@c/a"],
+)
+def test_passwords_in_odd_places_never_show(rest):
+    assert "Z" not in redact(f"http://{rest}")
+
+
 def test_an_at_sign_after_the_host_is_no_login():
     for url in ("http://cam:8080/v?user=me@example.com", "rtsp://cam:8080/user=me&password=a@b"):
         assert (parse(url).host, parse(url).url) == ("cam", url)

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
-from types import MappingProxyType
 
 from edge_smmr.arrays import Image, Size
 from edge_smmr.camera.detectors import BoxDetector, DensityDetector, Detection, Detector
 from edge_smmr.camera.result import UNNAMED, Layout, Result
 from edge_smmr.console import Occasional
-from edge_smmr.counting.alert import Alert, AlertSettings, Smoother
-from edge_smmr.counting.cadence import Cadence, Step
+from edge_smmr.counting.alert import Alert, AlertSettings, Smoother, is_number
+from edge_smmr.counting.cadence import Cadence, Refresh, Step
 from edge_smmr.counting.events import Event
 from edge_smmr.counting.freeze import GRID, FreezeDetector
+from edge_smmr.counting.frozen import FrozenDict
 from edge_smmr.counting.lines import CROWDED, DROPPED_FRAMES, LOW_FRAME_RATE, Line, LineCount
 from edge_smmr.counting.shapes import Shapes
 from edge_smmr.counting.tracks import PATIENCE, Track, Tracker
@@ -25,6 +26,7 @@ from edge_smmr.tasks import LIVE_TASKS
 
 ModelSource = Model | str | PathLike[str]
 Numbers = Sequence[float]
+_MOST_TIES = 10  # frames in a row at one time; a coarse clock gives a few
 
 
 class Counter:
@@ -65,9 +67,13 @@ class Counter:
         margin = detector.following.margin
         self._lines = [Line(key, ends, margin) for key, ends in self._shapes.lines.items()]
         self._cadence, self._smooth = Cadence(), Smoother(smoothing)
+        self._refresh, self._refresh_step = Refresh(), 0.0
         has_boxes = isinstance(detector, BoxDetector)
         self._freeze = FreezeDetector(counts_people=not has_boxes)
         alert = alert or AlertSettings()
+        if not isinstance(alert, AlertSettings):
+            raise InputError(f"alert is {alert!r}. Give AlertSettings(above=...).")
+        alert.check()
         if alert.zone and alert.zone not in self._shapes.zones:
             raise InputError(f"alert.zone is {alert.zone!r}, but there is no such zone. Check it.")
         self._alert = (
@@ -88,7 +94,7 @@ class Counter:
         self._size: Size | None = None
         self._first_time: float | None = None
         self._last: Result | None = None
-        self._dropped_at = -math.inf
+        self._dropped_at, self._ties = -math.inf, 0
         self._complaints = Occasional()
 
     def update(self, image: Image | None, seconds: float) -> Result:
@@ -96,8 +102,16 @@ class Counter:
 
         None says that the camera gave no frame.
         """
+        if not is_number(seconds):
+            raise InputError(f"A frame's time is {seconds!r}. Pass a number of seconds.")
         seconds, last = float(seconds), self._last
-        if not math.isfinite(seconds) or (last and seconds < last.time):
+        self._ties = self._ties + 1 if last and seconds == last.time and self._lines else 0
+        if self._ties >= _MOST_TIES:
+            raise InputError(
+                f"{_MOST_TIES} frames in a row have the time {seconds:g} s, so nothing can be "
+                "followed over a line. Pass each frame's own time."
+            )
+        if last and seconds < last.time:
             raise InputError(
                 f"A frame's time is {seconds:g} s, which does not follow the last one's. Pass "
                 "times that never go back, and make a new Counter for another recording."
@@ -135,8 +149,8 @@ class Counter:
             status=detection.status,
             count=count,
             smoothed=self._smooth(frame.time, count),
-            zones=MappingProxyType(zones),
-            lines=MappingProxyType(lines),
+            zones=FrozenDict(zones),
+            lines=FrozenDict(lines),
             tracks=tracks,
             events=tuple(events),
             novelty=detection.novelty,
@@ -161,10 +175,13 @@ class Counter:
         width, height = self.model.info.input_size
         small = picture.scaled((width, height))
         detection = self._detector(picture, small)
-        if detection.status == "ok" and self._freeze.update(
-            frame.time, small, lambda: self._detector.occupied(detection, GRID)
-        ):
+        if detection.status != "ok":
+            return detection
+        objects = partial(self._detector.occupied, detection, GRID)
+        if self._freeze.update(frame.time, small, objects):
             return Detection("frozen", detection.novelty)
+        if self._lines:
+            self._refresh_step = self._refresh(frame.time, small, objects)
         return detection
 
     def _adapt(self, picture: Picture, frame: Frame) -> bool:
@@ -199,7 +216,7 @@ class Counter:
         reason = None
         if time - self._dropped_at <= PATIENCE:
             reason = DROPPED_FRAMES
-        elif step.usual > self._detector.following.longest_step + 1e-3:
+        elif max(step.usual, self._refresh_step) > self._detector.following.longest_step + 1e-3:
             reason = LOW_FRAME_RATE
         for line in self._lines:
             is_crowded = tracks is None or (
@@ -217,6 +234,8 @@ class Counter:
 
 
 def _loaded(model: ModelSource, stretch: bool) -> Model:
+    if not isinstance(model, Model | str | PathLike):
+        raise InputError("A model is the path of an .onnx file, or what `runtime.load` gives.")
     return model if isinstance(model, Model) else load(model, stretch)
 
 

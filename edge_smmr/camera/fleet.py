@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge_smmr.camera.settings import CameraSettings, WebSettings, read_settings
@@ -11,13 +11,30 @@ from edge_smmr.errors import InputError
 MOST_CAMERAS = 256
 
 
+@dataclass
+class _Unreadable(CameraSettings):
+    """One of several, whose file is at fault. It fails alone, when it is opened."""
+
+    problem: str = ""
+
+    def check(self) -> None:
+        raise InputError(self.problem)
+
+
+def _read_one_of_several(path: Path) -> CameraSettings:
+    try:
+        return read_settings(path)
+    except (InputError, OSError) as error:
+        return _Unreadable(problem=str(error))
+
+
 def read_cameras(paths: Sequence[Path]) -> list[CameraSettings]:
     """Of several, one with no name takes its file's, or for a camera.toml its folder's."""
     if len(paths) > MOST_CAMERAS:
         raise InputError(f"One process runs up to {MOST_CAMERAS} cameras. Split them between more.")
-    cameras = [read_settings(path) for path in paths]
-    if len(cameras) < 2:
-        return cameras or [CameraSettings()]
+    if len(paths) < 2:
+        return [read_settings(paths[0]) if paths else CameraSettings()]
+    cameras = list(map(_read_one_of_several, paths))
     for camera, path in zip(cameras, paths, strict=True):
         usual = path.absolute().parent.name if path.stem == "camera" else path.stem
         camera.name = camera.name or usual
@@ -34,7 +51,8 @@ def read_cameras(paths: Sequence[Path]) -> list[CameraSettings]:
 
 def shared_web(cameras: Sequence[CameraSettings]) -> WebSettings | None:
     """The one server's settings, or None if no camera asks for it."""
-    asking = [camera.web for camera in cameras if camera.web.preview or camera.web.metrics]
+    readable = (camera.web for camera in cameras if not isinstance(camera, _Unreadable))
+    asking = [web for web in readable if web.preview or web.metrics]
     if not asking:
         return None
     if len({(web.host, web.port, web.token) for web in asking}) > 1:
@@ -42,5 +60,7 @@ def shared_web(cameras: Sequence[CameraSettings]) -> WebSettings | None:
             "Cameras in one process share one port, but their [web] sections differ in host, port "
             "or token. Make them the same, or give --host and --port."
         )
+    if not 0 <= asking[0].port < 2**16:
+        raise InputError(f"The port is {asking[0].port}. Choose one from 1024 to 65535.")
     preview, metrics = any(web.preview for web in asking), any(web.metrics for web in asking)
     return replace(asking[0], preview=preview, metrics=metrics)

@@ -18,7 +18,7 @@ from edge_smmr.camera.outputs.readout import Readout
 from edge_smmr.camera.outputs.stdout import StandardOutput
 from edge_smmr.camera.result import UNNAMED
 from edge_smmr.camera.settings import CameraSettings
-from edge_smmr.console import progress
+from edge_smmr.console import log, progress
 from edge_smmr.counting.shapes import Shapes
 from edge_smmr.errors import InputError
 from edge_smmr.sources.device import TIMEOUT, Demand
@@ -44,6 +44,7 @@ class Camera:
     def open(self, flagged: Shapes, stdout: StandardOutput) -> None:
         """`flagged` are shapes from the command line."""
         settings = self.settings
+        settings.check()
         self._counter = counter = _open_counter(settings, flagged)
         source = Source(*settings.source)
         self._recording = recording = source.recording
@@ -56,7 +57,10 @@ class Camera:
         if settings.csv.path:
             from edge_smmr.camera.outputs.csv_log import CsvLog
 
-            self.add(CsvLog(settings.csv.path, settings.csv.interval, counter.layout))
+            is_dated = bool(recording and (settings.start or recording.start))
+            self.add(CsvLog(settings.csv.path, settings.csv.interval, counter.layout, is_dated))
+            if recording and not is_dated:
+                log.warning("%s has no date, so its rows begin now. Give --start.", source.name)
         if settings.save_video:
             from edge_smmr.camera.outputs.annotated_video import AnnotatedVideo
 
@@ -75,7 +79,7 @@ class Camera:
         self.add(JsonLines(stdout) if settings.json else Readout(stdout, self._is_alone, frames))
         pickle_name = Path(counter.model.name).with_suffix(".pkl").name
         teach = teach_command(counter.layout.task, settings.source[0], pickle_name)
-        self.add(HealthLog(teach, "" if self._is_alone else f"{self.latest.name}: "))
+        self.add(HealthLog(teach))
         self.add(self.latest)
 
     def add(self, output: Output) -> None:
@@ -90,6 +94,8 @@ class Camera:
                 for output in self.outputs:
                     output.write(result, frame.picture)
                 if self._stop.is_set():
+                    if self._recording:
+                        log.warning("Stopped at %.1f s, before the recording's end.", frame.time)
                     break
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ from edge_smmr.camera.loop import Camera
 from edge_smmr.camera.outputs.stdout import StandardOutput
 from edge_smmr.camera.outputs.watchdog import Watchdog
 from edge_smmr.camera.settings import CameraSettings
-from edge_smmr.console import log
+from edge_smmr.console import log, speaker
 from edge_smmr.counting.shapes import Shapes
 from edge_smmr.errors import InputError, RunError
 
@@ -37,11 +37,13 @@ class Service:
                     camera.open(flagged, stdout)
                 except (InputError, OSError) as error:
                     self._fail(camera, error)
-                    camera.close()
-            self._opened = [camera for camera in self.cameras if not camera.latest.failure]
             if any(camera.settings.mqtt.url for camera in self._opened):
                 self._connect_brokers()
             self._closing = stack.pop_all()
+
+    @property
+    def _opened(self) -> list[Camera]:
+        return [camera for camera in self.cameras if not camera.latest.failure]
 
     def __enter__(self) -> Self:
         return self
@@ -72,9 +74,11 @@ class Service:
             )
 
     def _run_one(self, camera: Camera) -> None:
+        speaker.set(camera.latest.name)
         try:
             camera.run()
         except Exception as error:  # whatever it is, it must not end the others
+            speaker.set("")
             self._fail(camera, error)
 
     def _fail(self, camera: Camera, error: Exception) -> None:
@@ -84,6 +88,7 @@ class Service:
         camera.latest.failure = str(error) or type(error).__name__
         is_expected = isinstance(error, InputError | RunError | OSError)
         log.error("%s has stopped: %s", camera.latest.name, error, exc_info=not is_expected)
+        camera.close()
 
     def _connect_brokers(self) -> None:
         """One connection for each broker and login."""
@@ -105,7 +110,12 @@ class Service:
             # A connection has one will. Several cameras share it, on a topic of its own.
             level = "connection" if cameras[1:] else "availability"
             will = f"{topic_of(first.settings.mqtt, first.latest.name)}/{level}"
-            broker = self._shared.enter_context(closing(Broker(first.settings.mqtt, will)))
+            try:
+                broker = self._shared.enter_context(closing(Broker(first.settings.mqtt, will)))
+            except InputError as error:
+                for camera in cameras:
+                    self._fail(camera, error)
+                continue
             if cameras[1:]:
                 self._shared.callback(Presence(broker, will, is_online=True).close)
             for camera in cameras:

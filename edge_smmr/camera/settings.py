@@ -78,7 +78,7 @@ class CameraSettings:
 
     def public_name(self) -> str:
         """In MQTT, metrics and pages, where two unnamed cameras must not be taken for one."""
-        source = ascii(redact(self.source[0])).encode()
+        source = ascii(redact("".join(self.source[:1]))).encode()
         return self.name or f"{platform.node()}-{zlib.crc32(source) % 2**16:04x}"
 
     def check(self) -> None:
@@ -106,14 +106,9 @@ class CameraSettings:
             "frame_interval": self.frame_interval,
             "mqtt.interval": self.mqtt.interval,
         }
-        for key, value in (positive | {"smoothing": self.smoothing}).items():
+        for key, value in positive.items():
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{key} is {value:g}. Make it a number above 0.")
-        if not 0 <= self.web.port < 2**16:
-            raise InputError(f"The port is {self.web.port}. Choose one from 1024 to 65535.")
-        above, below = self.alert.above, self.alert.clear_below
-        if below is not None and (above is None or below > above):
-            raise InputError("alert.clear_below needs an alert.above that is at least as high.")
 
 
 def read_settings(path: Path) -> CameraSettings:
@@ -121,9 +116,16 @@ def read_settings(path: Path) -> CameraSettings:
     if not path.is_file() or path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path} is not a settings file of under 1 MB. Check the path.")
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it.") from error
+        return parse_settings(path.read_text(encoding="utf-8-sig"), path)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not in UTF-8. Save it as that.") from error
+
+
+def parse_settings(text: str, path: Path) -> CameraSettings:
+    try:
+        document = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct it.") from error
     settings: CameraSettings = _convert(document, CameraSettings, "", path)
     settings.source = [_beside(path, source) for source in settings.source]
     return settings

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from edge_smmr.cli.options import Stretch
+from edge_smmr.console import log
 from edge_smmr.errors import InputError
 
 
@@ -107,7 +108,8 @@ def command(
         _override(settings.alert, above=alert)
         _override(settings.web, preview=preview, metrics=metrics, host=host, port=port)
         settings.web.token = settings.web.token or os.environ.get("EDGE_SMMR_TOKEN")
-        settings.check()
+        if interval and not settings.csv.path:
+            log.warning("--interval is for the count log, and there is none. Add --csv.")
     flagged = Shapes.parse(parse_shapes(zone, "--zone"), parse_shapes(line, "--line"))
     web = shared_web(cameras)
 

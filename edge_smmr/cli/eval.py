@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from edge_smmr.cli.options import Json, OnnxModel, Stretch
+from edge_smmr.cli.options import Classes, Json, OnnxModel, Stretch, parse_classes
 from edge_smmr.console import log
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.score_text import score_text
@@ -23,6 +23,7 @@ def command(
     min_size: Annotated[
         float, Option(min=0, help="Ignore boxes with a side under this many pixels.")
     ] = 0,
+    classes: Classes = None,
     stretch: Stretch = False,
 ) -> None:
     """Score a model on labelled footage."""
@@ -36,7 +37,7 @@ def command(
                 f"--report is {report}, but the page is HTML. Give it a name that ends in .html."
             )
     loaded = load(model, stretch)
-    evaluation = evaluate(loaded, data, min_size)
+    evaluation = evaluate(loaded, data, min_size, parse_classes(classes))
     print(json.dumps(evaluation.scores) if as_json else score_text(evaluation.scores))
     if evaluation.scores.get("trained_on") and not as_json:
         print(f"\n{score_text(loaded.info.validation, held_out=True)}")

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from edge_smmr.cli.options import Browser, Port
 from edge_smmr.errors import InputError
 from edge_smmr.files import check_writable
 from edge_smmr.tasks import get_task
@@ -19,34 +20,33 @@ def command(
         Path, Argument(help="A folder from `teach`, or any folder of images or with one video.")
     ],
     task: Annotated[
-        str, Option(help="For a folder with no labels yet: crowd (points) or vehicle (boxes).")
-    ] = "crowd",
+        str | None,
+        Option(help="crowd (points) or vehicle (boxes). If not given, the labels', or else crowd."),
+    ] = None,
     config: Annotated[Path, Option(help="Where the region, zones and lines are saved.")] = Path(
         "camera.toml"
     ),
-    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 0,
-    browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
+    frames: Annotated[int, Option(min=1, max=5000, help="About how many to offer.")] = 400,
+    port: Port = None,
+    browser: Browser = True,
 ) -> None:
     """Correct or make labels, and draw zones and lines, in a local page."""
-    import webbrowser
+    from edge_smmr.web.labelling.session import LabelSession
+    from edge_smmr.web.server import local_server
 
-    from edge_smmr.web.label_session import LabelSession
-    from edge_smmr.web.server import Server
-
-    if not get_task(task).live:
-        raise InputError(
-            "The page labels frames, for --task crowd or vehicle. Label crops in a table."
-        )
+    chosen = get_task(task) if task else None
+    if chosen and not chosen.live:
+        raise InputError(f"The page labels frames, and {task} takes crops. Label those in a table.")
     check_writable(config)
-    session = LabelSession(data, get_task(task), config)
+    session = LabelSession(data, chosen, config, frames)
     # Started from a script, it may have inherited an ignored SIGINT.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with (
-        closing(Server(session.routes(), "127.0.0.1", port)) as server,
+        closing(local_server(session.routes(), port, session.identity)) as server,
         suppress(KeyboardInterrupt),
     ):
         print(f"Label at {server.url}/ - every change is saved at once. Ctrl-C ends.", flush=True)
         if browser:
-            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+            server.open_in_browser()
         threading.Event().wait()
     print(f"Next: run `edge-smmr teach` again, or `edge-smmr train` on {shlex.quote(str(data))}")

@@ -18,6 +18,10 @@ PickleOutput = Annotated[Path, Option("--output", "-o", help="Where to save the 
 Roi = Annotated[
     Path | None, Option(help="A picture that is white where objects count, and black elsewhere.")
 ]
+Classes = Annotated[
+    str | None,
+    Option(metavar="A,B,...", help="The labels' classes to count; the task's own if not given."),
+]
 Seed = Annotated[
     int,
     Option(min=0, max=2**32 - 1, metavar="N", help="The same seed and data give the same model."),
@@ -41,9 +45,20 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
+def parse_classes(text: str | None) -> list[str]:
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
 def check_pickle_name(path: Path) -> None:
     if path.suffix.lower() == ".onnx":
         raise InputError(
             f"-o names the trained model, such as {path.with_suffix('.pkl')}; "
             "`export` makes the .onnx."
         )
+
+
+Port = Annotated[
+    int | None,
+    Option(min=0, max=65535, help="If not given, the same one each time for a folder."),
+]
+Browser = Annotated[bool, Option(help="Open the page in your browser.")]

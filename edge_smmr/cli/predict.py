@@ -61,6 +61,8 @@ def command(
 def _in_words(answer: dict[str, Any]) -> str:
     if answer.get("status", "ok") != "ok":
         return f"unknown ({answer['status']})"
+    if "prediction" in answer:
+        return ", ".join(f"{value:.4g}" for value in answer["prediction"])
     if "vehicles" in answer:
         counts = Counter(vehicle["label"] for vehicle in answer["vehicles"])
         return (

@@ -6,7 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from edge_smmr.cli.options import Effort, PickleOutput, Roi, Seed, check_pickle_name
+from edge_smmr.cli.options import (
+    Classes,
+    Effort,
+    PickleOutput,
+    Roi,
+    Seed,
+    check_pickle_name,
+    parse_classes,
+)
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.score_text import score_text
 from edge_smmr.files import check_writable
@@ -16,11 +24,12 @@ from edge_smmr.tasks import TASKS, get_task
 def command(
     data: Annotated[
         list[Path],
-        Argument(help="Folders of footage with labels: CSV, YOLO, COCO, MOT or class folders."),
+        Argument(help="Folders of footage with labels: our CSV, or a labelling tool's export."),
     ],
     task: Annotated[str, Option(metavar="TASK", help=f"One of {', '.join(TASKS)}.")],
     output: PickleOutput = Path("model.pkl"),
     recipe: Annotated[str, Option(help="default, or paper for the published method.")] = "default",
+    classes: Classes = None,
     roi: Roi = None,
     perspective: Annotated[
         Path | None,
@@ -46,7 +55,7 @@ def command(
         )
     weights = read_image(perspective).mean(axis=2) + 1e-3 if perspective else None
     settings = Settings(seed, read_roi(roi) if roi else None, weights, effort)
-    trained = train(get_task(task), data, settings, recipe)
+    trained = train(get_task(task), data, settings, recipe, parse_classes(classes))
     save_model(trained, output)
     print(score_text(trained.info.validation, held_out=True))
     print(f"Saved {output}. Next: edge-smmr export {shlex.quote(str(output))}")

@@ -2,13 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
+
+from edge_smmr.errors import InputError
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 class Smoother:
     """An exponential average over `seconds`. It starts afresh after the camera could not see."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+        if not is_number(seconds) or seconds <= 0:
+            raise InputError(f"smoothing is {seconds!r}. Make it a number of seconds above 0.")
+        self._seconds = float(seconds)
         self._value: float | None = None
         self._time = 0.0
 
@@ -26,6 +35,13 @@ class AlertSettings:
     above: float | None = None
     clear_below: float | None = None
     zone: str | None = None
+
+    def check(self) -> None:
+        above, below = self.above, self.clear_below
+        if not all(x is None or (is_number(x) and x >= 0) for x in (above, below)):
+            raise InputError("An alert's levels are counts. Make them numbers from 0 up.")
+        if below is not None and (above is None or below > above):
+            raise InputError("alert.clear_below needs an alert.above that is at least as high.")
 
 
 class Alert:

@@ -27,6 +27,17 @@ _AFTER_STOP, _WITH_PEOPLE, _OTHERWISE = 1.0, 12.0, 60.0
 _REMEMBERED = 400  # pictures; a frozen one that is encoded again cycles through a few
 
 
+def thumbnail(image: Image) -> Array:
+    small = cv2.resize(image, GRID, interpolation=cv2.INTER_NEAREST)
+    return cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+
+
+def find_motion(change: Array) -> Array | None:
+    """bool over `GRID`, from the difference of two thumbnails; None if nothing moved."""
+    motion = change > _MOTION_LEVELS
+    return motion if np.count_nonzero(motion) >= _MOTION_PIXELS else None
+
+
 class FreezeDetector:
     def __init__(self, counts_people: bool) -> None:
         self._counts_people = counts_people
@@ -42,8 +53,7 @@ class FreezeDetector:
         """Whether the picture is frozen. `objects` gives where they are, as bool over `GRID`."""
         if 0 <= time - self._checked < _INTERVAL:
             return self._is_frozen
-        small = cv2.resize(image, GRID, interpolation=cv2.INTER_NEAREST)
-        picture, self._checked = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), time
+        picture, self._checked = thumbnail(image), time
         if self._stopped is not None:
             # A starved encoder makes a frozen picture flicker, so only a plain change ends it.
             change = cv2.blur(cv2.absdiff(picture, self._stopped), (2, 2))
@@ -59,8 +69,8 @@ class FreezeDetector:
         is_first = self._previous is None
         change = cv2.absdiff(picture, picture if self._previous is None else self._previous)
         self._previous = picture
-        motion = change > _MOTION_LEVELS
-        if is_first or np.count_nonzero(motion) >= _MOTION_PIXELS:
+        motion = self._motion if is_first else find_motion(change)
+        if motion is not None:
             self._motion, self._moved, self._renewed = motion, time, time
             self._checks = self._repeats = 0
             self._is_frozen = False

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from edge_smmr.arrays import Array
 from edge_smmr.counting.events import DIRECTIONS, Crossing
+from edge_smmr.counting.frozen import FrozenDict, Totals
 from edge_smmr.counting.tracks import Track
 
 _CONFIRMED = 3  # sightings, after which a track may be counted
@@ -51,9 +51,7 @@ class Line:
     def __init__(self, name: str, ends: Array, margin: float) -> None:
         """An object has crossed once it is `margin` of its size over, so waiting counts nothing."""
         self.name, self._margin = name, margin
-        self._totals: Mapping[str, Mapping[str, int]] = MappingProxyType(
-            {way: MappingProxyType({}) for way in DIRECTIONS}
-        )
+        self._totals = FrozenDict(dict.fromkeys(DIRECTIONS, Totals()))
         self._observed = 0.0
         self._crowding: float | None = None
         self._approaches: dict[int, _Approach] = {}
@@ -89,8 +87,8 @@ class Line:
         crossings = [c for track in tracks if (c := self._observe(track)) and not reason]
         for _, way, label, _ in crossings:
             # New mappings, so that counts already handed out stay as they were.
-            counts = {**self._totals[way], label: self._totals[way].get(label, 0) + 1}
-            self._totals = MappingProxyType({**self._totals, way: MappingProxyType(counts)})
+            counts = Totals({**self._totals[way], label: self._totals[way][label] + 1})
+            self._totals = FrozenDict({**self._totals, way: counts})
         step = 0.0 if reason else step
         self._observed += step
         return LineCount(self._totals, reason, self._observed, step), crossings

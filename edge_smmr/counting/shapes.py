@@ -56,6 +56,12 @@ def segment(name: str, numbers: Sequence[float]) -> Array:
     return points
 
 
+def _is_size(size: Sequence[float]) -> bool:
+    with suppress(TypeError):
+        return len(size) == 2 and 1 <= min(size) <= max(size) < math.inf
+    return False
+
+
 def _points(name: str, numbers: Sequence[float]) -> Array:
     with suppress(TypeError, ValueError):
         points = np.array(numbers, float).reshape(-1, 2)
@@ -81,8 +87,12 @@ class Shapes:
         region: Sequence[float] | None = None,
         size: Sequence[float] | None = None,
     ) -> "Shapes":
-        if size is not None and (len(size) != 2 or not 1 <= min(size) <= max(size) < math.inf):
+        if size is not None and not _is_size(size):
             raise InputError("frame_size should be [width, height], such as [640, 480].")
+        if not isinstance(zones, Mapping) or not isinstance(lines, Mapping):
+            raise InputError('Give zones and lines by name, as in {"door": [0, 0, 90, 60]}.')
+        if not all(isinstance(name, str) and name for name in (*zones, *lines)):
+            raise InputError("A zone or a line has no name. Name each with some text.")
         if len(zones) + len(lines) > MOST_SHAPES:
             raise InputError(f"There are over {MOST_SHAPES} zones and lines. Keep fewer.")
         return cls(

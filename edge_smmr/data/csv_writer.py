@@ -4,16 +4,20 @@ import csv
 import io
 from pathlib import Path
 
-from edge_smmr.data.csv_labels import KIND_COLUMNS
 from edge_smmr.data.dataset import Sample
+from edge_smmr.data.formats.csv_labels import KIND_COLUMNS
 from edge_smmr.files import spreadsheet_text, write_atomic
 
 
 def write_labels(path: Path, kind: str, samples: list[Sample]) -> None:
     """Replace the table at `path` with these frames' points, boxes or counts."""
     key = "frame" if any(sample.frame is not None for sample in samples) else "file"
-    columns = [key, *KIND_COLUMNS[kind], *(["label"] if kind == "boxes" else [])]
+    columns = [
+        key,
+        *KIND_COLUMNS[kind],
+    ]
     optional = {
+        "label": kind == "boxes" or any(sample.object_labels for sample in samples),
         "count": kind != "counts" and any(sample.points is None for sample in samples),
         "group": any(sample.group for sample in samples),
         "origin": any(sample.origin != "given" for sample in samples),
@@ -36,7 +40,8 @@ def write_labels(path: Path, kind: str, samples: list[Sample]) -> None:
 
 
 def _file_cell(name: str) -> str:
-    return name if spreadsheet_text(name) == name else f"./{name}"
+    is_plain = spreadsheet_text(name) == name and not name.startswith(("#", " "))
+    return name if is_plain else f"./{name}"
 
 
 def _label_cells(sample: Sample, kind: str) -> list[dict[str, str]]:
@@ -50,6 +55,6 @@ def _label_cells(sample: Sample, kind: str) -> list[dict[str, str]]:
         }
         for shape in shapes.tolist()
     ]
-    for row, label in zip(rows, sample.box_labels, strict=False):
+    for row, label in zip(rows, sample.object_labels, strict=False):
         row["label"] = spreadsheet_text(label)
     return rows or [{}]  # blank coordinates mark an empty frame

@@ -13,6 +13,15 @@ from edge_smmr.sources.video import Video
 FRAME_KINDS = ("counts", "points", "boxes")  # each says all that the one before it does
 
 
+@dataclass(frozen=True)
+class Strays:
+    """A picture's labels that cannot be right, and the first of them in words."""
+
+    count: int
+    problem: str
+    remedy: str
+
+
 @dataclass
 class Sample:
     """One labelled picture. Coordinates are its own pixels, clipped to it."""
@@ -22,7 +31,8 @@ class Sample:
     count: float | None = None  # set for counts, points and boxes alike; 0 is an empty frame
     points: Array | None = None  # [n, 2] x, y; the centres, where there are boxes
     boxes: Array | None = None  # [n, 4] x, y, width, height
-    box_labels: list[str] = field(default_factory=list)
+    object_labels: list[str] = field(default_factory=list)  # of the boxes, or of named points
+    strays: Strays | None = None
     ignored: Array | None = None  # [m, 4] boxes whose content is neither object nor background
     label: str | None = None  # a crop's class
     value: float | None = None  # a crop's angle in degrees, or age in years
@@ -39,8 +49,10 @@ class Sample:
         points, boxes = (
             None if shapes is None else shapes[keep] for shapes in (self.points, self.boxes)
         )
-        labels = list(compress(self.box_labels, keep))
-        return replace(self, count=int(keep.sum()), points=points, boxes=boxes, box_labels=labels)
+        labels = list(compress(self.object_labels, keep))
+        return replace(
+            self, count=int(keep.sum()), points=points, boxes=boxes, object_labels=labels
+        )
 
 
 @dataclass
@@ -62,7 +74,9 @@ class Dataset:
 
     def summary(self) -> str:
         empty = sum(sample.count == 0 for sample in self.samples)
-        return f"{len(self.samples)} labelled ({empty} empty), {self.unlabelled} unlabelled"
+        text = f"{len(self.samples)} labelled ({empty} empty), {self.unlabelled} unlabelled"
+        objects = sum(sample.count or 0 for sample in self.samples)
+        return f"{text}; {objects:.0f} objects" if self.kind in FRAME_KINDS else text
 
 
 def _video_frames(path: Path, samples: list[Sample]) -> Iterator[tuple[Sample, Image]]:

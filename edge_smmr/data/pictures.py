@@ -2,17 +2,21 @@
 
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
-from edge_smmr.arrays import Array, Size
-from edge_smmr.data.dataset import Sample
+from edge_smmr.arrays import Size
+from edge_smmr.data.dataset import Sample, Strays
 from edge_smmr.errors import InputError
-from edge_smmr.images import images_under
+from edge_smmr.images import images_under, list_files
 
 # A label may miss the frame by this share of its size, as someone walking out of it does.
 _SLACK = 0.05
+_LABEL_FOLDERS = ("annotations", "labels", "images")
 
 
 def _fold(name: str) -> str:
@@ -28,15 +32,31 @@ class ImageIndex:
         self._exact = {path.relative_to(folder).as_posix(): path for path in self.paths}
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in self.paths:
-            self._by_name[_fold(path.name)].append(path)
+            for name in (path.name, path.stem):  # some tools leave the suffix off
+                self._by_name[_fold(name)].append(path)
 
-    def find(self, name: str, place: str) -> Path:
+    def has(self, name: str) -> bool:
+        return PurePosixPath(_fold(name)).name in self._by_name
+
+    def beside(self, labels: Path) -> Path | None:
+        """The one picture with this file's stem. A pair keeps that when it is renamed."""
+        matches = self._by_name.get(_fold(labels.stem), [])
+        return matches[0] if len(matches) == 1 else None
+
+    def find(self, name: str, place: str, subset: str = "") -> Path:
+        """Of pictures with one name, it takes the one in the `subset`'s or the name's folders."""
         if name in self._exact:
             return self._exact[name]
         wanted = PurePosixPath(_fold(name))
         matches = self._by_name.get(wanted.name, [])
-        if len(matches) > 1:
-            matches = [p for p in matches if _fold(str(p)).endswith(f"/{wanted}")] or matches
+        for folder in (*reversed(wanted.parts[:-1]), _fold(subset)):
+            if len(matches) > 1:
+                within = (
+                    p
+                    for p in matches
+                    if folder in _fold(str(p.relative_to(self.folder))).split("/")
+                )
+                matches = list(within) or matches
         if len(matches) != 1:
             problem = "several images match" if matches else "there is no image"
             raise InputError(
@@ -51,39 +71,55 @@ class ImageIndex:
         return sum(path.parent in folders for path in self.paths) - len(samples)
 
 
+def label_files(folder: Path, suffix: str) -> list[Path]:
+    """In the folder, or in one below it where tools keep labels."""
+    below = [
+        p for p in sorted(folder.iterdir()) if p.name.casefold() in _LABEL_FOLDERS and p.is_dir()
+    ]
+    return [path for place in (folder, *below) for path in list_files(place, {suffix})]
+
+
+def check_stated_size(path: Path, size: Size, stated: Sequence[Any], source: object) -> None:
+    """A side that is stated as nothing, or as 0, is not known."""
+    sides = [str(side or "").strip().removesuffix(".0") for side in stated]
+    if any(side not in ("", "0", str(real)) for side, real in zip(sides, size, strict=True)):
+        raise InputError(
+            f"{source} says that {path.name} is {'x'.join(sides)}, but upright it is "
+            f"{size[0]}x{size[1]}. The labels were made at another resolution or rotation: "
+            "export them again with their images."
+        )
+
+
 def place_shapes(
-    sample: Sample, shapes: list[list[float]], places: list[str], size: Size, boxes: bool
+    sample: Sample,
+    shapes: Any,
+    size: Size,
+    boxes: bool,
+    labels: Sequence[str] = (),
+    place: Callable[[int], str] = str,
 ) -> None:
-    """Give the sample its points or boxes, clipped. `places` says where each was written."""
-    given = np.array(shapes, np.float32).reshape(-1, 4 if boxes else 2)
+    """Give the sample its points or boxes, clipped, and their labels. Those that cannot be in the
+    picture become its `strays`; `place` says where one was written."""
+    given = (
+        np.clip(np.array(shapes, float), -1e9, 1e9)
+        .astype(np.float32)
+        .reshape(-1, 4 if boxes else 2)
+    )
     low = given[:, :2]
     high = low + given[:, 2:] if boxes else low
     extent = np.array(size, np.float32)
-    outside = ((low > extent * (1 + _SLACK)) | (high < -extent * _SLACK)).any(axis=1)
-    if outside.any():
-        index = int(outside.argmax())
-        raise InputError(
-            f"{places[index]}: ({low[index, 0]:g}, {low[index, 1]:g}) is well outside the "
-            f"{size[0]}x{size[1]} frame. The labels were probably made at another resolution: "
-            "scale them to this one."
-        )
-    if boxes and (flat := (given[:, 2:] <= 0).any(axis=1)).any():
-        raise InputError(
-            f"{places[int(flat.argmax())]}: the box has no area. "
-            "Boxes are x, y, width, height; correct it or remove it."
-        )
-    low, high = np.clip(low, 0, extent - boxes), np.clip(high, 0, extent)
-    sample.count = len(given)
-    sample.points = (low + high) / 2
+    is_outside = ((low > extent * (1 + _SLACK)) | (high < -extent * _SLACK)).any(axis=1)
+    is_stray = is_outside | (given[:, 2:] <= 0).any(axis=1)
+    if is_stray.any():
+        index = int(is_stray.argmax())
+        problem, remedy = "the box has no area", "Boxes are x, y, width, height; correct them."
+        if is_outside[index]:
+            x, y = low[index]
+            problem = f"({x:g}, {y:g}) is well outside the {size[0]}x{size[1]} frame"
+            remedy = "They were probably made at another resolution: scale them to this one."
+        sample.strays = Strays(int(is_stray.sum()), f"{place(index)}: {problem}", remedy)
+    low, high = np.clip(low[~is_stray], 0, extent - boxes), np.clip(high[~is_stray], 0, extent)
+    sample.count, sample.points = len(low), (low + high) / 2
+    sample.object_labels = list(compress(labels, ~is_stray))
     if boxes:
         sample.boxes = np.hstack([low, np.maximum(high - low, 1)])
-
-
-def class_name(name: object) -> str:
-    if name is None or not str(name).strip():
-        raise ValueError("a class has no name")
-    return str(name).strip()
-
-
-def box_array(boxes: list[list[float]]) -> Array | None:
-    return np.array(boxes, np.float32) if boxes else None

@@ -184,8 +184,13 @@ def write_split(
             if index % every == 0:
                 write(image, index / FPS)
                 sample = Sample(folder / "video.mp4", len(samples))
-                place_shapes(sample, [actor.box for actor in actors], [], SIZE, boxes=True)
-                sample.box_labels = [actor.label for actor in actors]
+                place_shapes(
+                    sample,
+                    [actor.box for actor in actors],
+                    SIZE,
+                    True,
+                    [actor.label for actor in actors],
+                )
                 samples.append(sample)
                 cast.append(actors)
     write_labels(folder / "boxes.csv", "boxes", samples)

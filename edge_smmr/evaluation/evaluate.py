@@ -1,6 +1,7 @@
 """Scoring an exported model on a data folder."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 
 from edge_smmr.console import log, progress
 from edge_smmr.data.dataset import Dataset, Sample
-from edge_smmr.data.folder import EVAL_SPLITS, read_dataset
+from edge_smmr.data.folder import read_dataset
+from edge_smmr.data.splits import EVAL_SPLITS
 from edge_smmr.errors import InputError
 from edge_smmr.geometry import crop
 from edge_smmr.images import size_of
@@ -41,15 +43,19 @@ class Evaluation:
     model: Model
     cases: list[Case]  # the ones that the model could see
     scores: scores.Scores
+    unknown: list[Case]  # and the others
+    options: dict[str, str]  # what bears on the scores, in words
 
 
-def evaluate(model: Model, folder: Path, min_size: float = 0) -> Evaluation:
+def evaluate(
+    model: Model, folder: Path, min_size: float = 0, classes: Sequence[str] = ()
+) -> Evaluation:
     """Frames that the model cannot see are counted as `unknown_frames`, and not scored."""
     if model.info.task not in TASKS:
         raise InputError(
             f"{model.name} is your own pipeline, which `eval` has no task for. Score it in Python."
         )
-    dataset = read_dataset([folder], TASKS[model.info.task], EVAL_SPLITS)
+    dataset = read_dataset([folder], TASKS[model.info.task], EVAL_SPLITS, classes)
     if model.info.kind == "frame" and dataset.kind == "classes":
         raise InputError(
             f"{model.name} takes whole frames, but {folder} holds crops. Give frames with boxes."
@@ -65,11 +71,27 @@ def evaluate(model: Model, folder: Path, min_size: float = 0) -> Evaluation:
             "Is it this camera's footage?"
         )
     against = "labels" if is_trusted([case.sample for case in every]).all() else "teacher"
-    counts = {"samples": len(cases), "against": against}
+    unknown = [case for case in every if case.prediction.status != "ok"]
+    counts: scores.Scores = {"samples": len(cases), "against": against}
     if is_seen:
         counts["trained_on"] = True
-    counts |= {"unknown_frames": len(every) - len(cases)} if model.info.kind == "frame" else {}
-    return Evaluation(model, cases, counts | _SCORERS[model.answer](cases, min_size))
+    if model.info.kind == "frame":
+        causes = Counter(case.prediction.status for case in unknown)
+        counts |= {"unknown_frames": len(unknown), "unknown_causes": dict(causes.most_common())}
+    options = {"Labels": folder.resolve().name, "Classes": ", ".join(classes) or "the task's own"}
+    if model.info.kind == "frame":
+        options["Region"] = "the model's" if model.info.region else "the whole frame"
+        options["Other aspect ratios"] = "stretched to fit" if model.stretch else "refused"
+    if model.answer == "boxes":
+        options["A box is found when it overlaps its label by"] = (
+            f"{scores.MATCH_IOU:.0%} of their union"
+        )
+        options["Boxes left out of F1"] = f"under {min_size:g} pixels" if min_size else "none"
+    if model.info.threshold:
+        options["Least score"] = f"{model.info.threshold:.2f}"
+    return Evaluation(
+        model, cases, counts | _SCORERS[model.answer](cases, min_size), unknown, options
+    )
 
 
 def _fairest(cases: list[Case]) -> tuple[list[Case], bool]:
@@ -91,7 +113,7 @@ def _predict(model: Model, dataset: Dataset) -> list[Case]:
     region = model.info.region_mask()
     for sample, image in progress(dataset.images(), "Scoring", len(dataset.samples)):
         if model.info.kind == "crop" and sample.boxes is not None:
-            for box, name in zip(sample.boxes, sample.box_labels, strict=True):
+            for box, name in zip(sample.boxes, sample.object_labels, strict=True):
                 cases.append(Case(sample, model.predict(crop(image, box)), box, name))
             continue
         if sample.points is not None and not region.all():
@@ -114,9 +136,19 @@ def _numbers(field: str) -> Callable[[list[Case], float], scores.Scores]:
         for case in cases:
             case.answer = getattr(case.prediction, field)
             case.error = abs(case.answer - case.truth)
-        return scores.number_scores([case.truth for case in cases], [case.answer for case in cases])
+        return _number_scores(cases)
 
     return score
+
+
+def _number_scores(cases: list[Case]) -> scores.Scores:
+    """Beside the labels' mean, and the error of always answering that."""
+    truth = np.array([case.truth for case in cases])
+    baseline = {
+        "mean": float(truth.mean()),
+        "mae_guessing_the_mean": float(np.abs(truth - truth.mean()).mean()),
+    }
+    return scores.number_scores(truth, [case.answer for case in cases]) | baseline
 
 
 def _angles(cases: list[Case], _: float) -> scores.Scores:
@@ -130,7 +162,9 @@ def _classes(cases: list[Case], _: float) -> scores.Scores:
     for case in cases:
         case.answer = case.prediction.label or UNKNOWN
         case.error = (case.answer != case.truth) * (case.prediction.score or 0)
-    return scores.class_scores([case.truth for case in cases], [case.answer for case in cases])
+    truth = [case.truth for case in cases]
+    baseline = {"error_guessing_the_commonest": 1 - max(Counter(truth).values()) / len(truth)}
+    return scores.class_scores(truth, [case.answer for case in cases]) | baseline
 
 
 def _boxes(cases: list[Case], min_size: float) -> scores.Scores:
@@ -145,7 +179,8 @@ def _boxes(cases: list[Case], min_size: float) -> scores.Scores:
         case.error = len(matching.false) + len(matching.missed)
         matchings.append(matching)
         named.append([vehicle.label for vehicle in vehicles])
-    return scores.box_scores(matchings, named, [case.sample.box_labels for case in cases])
+    labels = [case.sample.object_labels for case in cases]
+    return scores.box_scores(matchings, named, labels) | _number_scores(cases)
 
 
 _SCORERS = {

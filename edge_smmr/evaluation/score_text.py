@@ -2,22 +2,31 @@
 
 from typing import Any
 
-# Key: (name, format). Scores against a teacher's labels, or on training pictures, are never called
-# errors or accuracy.
+# Key: (name, format, meaning). Scores against a teacher's labels, or on training pictures, are
+# never called errors or accuracy. Those in the answer's own unit are formatted to two places.
 _NAMES = {
-    "mae": ("Mean absolute {error}", ".2f"),
-    "mae_guessing_the_mean": ("  guessing the mean instead", ".2f"),
-    "median_error": ("Median {error}", ".2f"),
-    "rmse": ("Root mean square {error}", ".2f"),
-    "bias": ("Bias", "+.2f"),
-    "error": ("Class {error}", ".1%"),
-    "error_guessing_the_commonest": ("  guessing the commonest instead", ".1%"),
-    "unknown": ("Crops called unknown", ".1%"),
-    "precision": ("Precision", ".3f"),
-    "recall": ("Recall", ".3f"),
-    "f1": ("F1", ".3f"),
-    "class_accuracy": ("Class {accuracy}", ".1%"),
-    "unknown_frames": ("Frames not scored: the model could not see", "d"),
+    "mean": ("Typical answer", ".2f", "The mean of the labels"),
+    "mae": ("Mean absolute {error}", ".2f", "How far off it is on average"),
+    "mae_guessing_the_mean": (
+        "  guessing the mean instead",
+        ".2f",
+        "The baseline, which a useful model is well under",
+    ),
+    "median_error": ("Median {error}", ".2f", "Half of its answers are closer than this"),
+    "rmse": ("Root mean square {error}", ".2f", "An average in which large misses weigh more"),
+    "bias": ("Bias", "+.2f", "Above 0, it answers too high on the whole"),
+    "error": ("Class {error}", ".1%", "Pictures that it names wrongly"),
+    "error_guessing_the_commonest": (
+        "  guessing the commonest instead",
+        ".1%",
+        "The baseline, which a useful model is well under",
+    ),
+    "unknown": ("Crops called unknown", ".1%", "These count as wrong"),
+    "precision": ("Precision", ".3f", "The share of its finds that are real"),
+    "recall": ("Recall", ".3f", "The share of the labelled objects that it finds"),
+    "f1": ("F1", ".3f", "Precision and recall in one; 1 is perfect"),
+    "class_accuracy": ("Class {accuracy}", ".1%", "Of the objects that it finds"),
+    "unknown_frames": ("Frames not scored: the model could not see", "d", ""),
 }
 
 
@@ -30,7 +39,8 @@ def score_title(scores: dict[str, Any], held_out: bool = False) -> str:
     return f"Scores on {pictures}"
 
 
-def score_rows(scores: dict[str, Any]) -> list[tuple[str, str]]:
+def score_rows(scores: dict[str, Any], unit: str = "") -> list[tuple[str, str, str]]:
+    """Each score's name, value and meaning."""
     is_agreement = scores["against"] == "teacher" or scores.get("trained_on")
     words = (
         {"error": "difference", "accuracy": "agreement"}
@@ -38,8 +48,12 @@ def score_rows(scores: dict[str, Any]) -> list[tuple[str, str]]:
         else {"error": "error", "accuracy": "accuracy"}
     )
     return [
-        (name.format(**words), format(scores[key], spec))
-        for key, (name, spec) in _NAMES.items()
+        (
+            name.format(**words),
+            f"{scores[key]:{spec}} {unit * spec.endswith('2f')}".rstrip(),
+            meaning,
+        )
+        for key, (name, spec, meaning) in _NAMES.items()
         if key in scores
     ]
 
@@ -55,7 +69,7 @@ def confusion_rows(confusion: dict[str, dict[str, int]]) -> list[list[str]]:
 def score_text(scores: dict[str, Any], held_out: bool = False) -> str:
     lines = [
         f"{score_title(scores, held_out)}:",
-        *(f"  {name:<44}{value:>7}" for name, value in score_rows(scores)),
+        *(f"  {name:<44}{value:>7}" for name, value, _ in score_rows(scores)),
     ]
     if "confusion" in scores:
         rows = confusion_rows(scores["confusion"])

@@ -1,21 +1,51 @@
 """What SMMR and HME share: the EM loop, scaling and the RBF width."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
+from sklearn.exceptions import ConvergenceWarning
 
 from edge_smmr.arrays import Array
 
+# Refits a model to responsibilities [n, k], and gives the log of each expert's gate weight times
+# its likelihood [n, k].
+Maximiser = Callable[[Array], Array]
 
-def run_em(estimator: Any, responsibilities: Array, maximise: Callable[[Array], Array]) -> None:
-    """Alternate the two steps, and record `objective_`, `n_iter_` and `converged_`.
 
-    `maximise` refits the model to responsibilities [n, k], and gives the log of each expert's
-    gate weight times its likelihood [n, k].
+def fit_em(estimator: Any, start: Callable[[], tuple[Array, Maximiser]]) -> None:
+    """Keep the likeliest of `n_init` runs, with its `objective_`, `n_iter_` and `converged_`.
+
+    `start` gives a run's first responsibilities [n, k], and its M-step. That sets the estimator's
+    fitted attributes, and must replace them rather than change them in place.
     """
+    runs = []
+    for _ in range(estimator.n_init):
+        _run_em(estimator, *start())
+        runs.append(dict(vars(estimator)))
+    vars(estimator).update(max(runs, key=lambda run: run["objective_"][-1]))
+    if not estimator.converged_:
+        warnings.warn(
+            f"{type(estimator).__name__} did not converge in {estimator.max_iter} rounds of EM. "
+            "Raise max_iter or tol, or use fewer experts.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+
+@contextmanager
+def stopping_early() -> Iterator[None]:
+    """For fits whose `max_iter` is low on purpose."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield
+
+
+def _run_em(estimator: Any, responsibilities: Array, maximise: Maximiser) -> None:
     estimator.objective_, estimator.converged_ = [], False
     while not estimator.converged_ and len(estimator.objective_) < estimator.max_iter:
         responsibilities, log_likelihood = expectation(maximise(responsibilities))

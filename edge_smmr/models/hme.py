@@ -3,6 +3,7 @@
 Shapes: n samples, d features, c classes, k experts, and the k - 1 gates of a binary tree.
 """
 
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edge_smmr.arrays import Array
 from edge_smmr.graphs.converters import convertible
-from edge_smmr.models.em import check_positive, mean_and_scale, rbf_gamma, run_em
+from edge_smmr.models.em import Maximiser, check_positive, fit_em, mean_and_scale, rbf_gamma
 
 _SOLVER_STEPS = 30  # each M-step only has to improve, and starts where the last one ended
 
@@ -36,10 +37,10 @@ def tree_paths(depth: int) -> Array:
     return paths
 
 
-def first_partition(points: Array, experts: int, rng: np.random.RandomState) -> Array:
+def first_partition(points: Array, experts: int, rng: np.random.RandomState, tries: int) -> Array:
     """Starting responsibilities [n, k]: k-means clusters, with alike ones under the same gate."""
     clusters = min(experts, len(np.unique(points, axis=0)))
-    found = KMeans(clusters, n_init=5, random_state=rng).fit(points)
+    found = KMeans(clusters, n_init=tries, random_state=rng).fit(points)
     order = np.arange(clusters)
     if clusters > 1:
         order = leaves_list(linkage(found.cluster_centers_, "average"))
@@ -98,7 +99,8 @@ class HME(ClassifierMixin, BaseEstimator):
         distances in proportion, as suits the output of a PCA.
     class_weight : None, "balanced", or a weight for each class.
     max_iter, tol : EM stops after `max_iter` rounds, or when the mean log-likelihood moves less
-        than `tol`.
+        than `tol`. It warns if that is by `max_iter`.
+    n_init : how many times EM is run, from different starts. The likeliest fit is kept.
     random_state : seeds the first partition and the centres.
 
     Attributes
@@ -119,6 +121,7 @@ class HME(ClassifierMixin, BaseEstimator):
         class_weight: Any = None,
         max_iter: int = 30,
         tol: float = 1e-4,
+        n_init: int = 1,
         random_state: Any = None,
     ) -> None:
         self.depth = depth
@@ -131,10 +134,11 @@ class HME(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
         self.max_iter = max_iter
         self.tol = tol
+        self.n_init = n_init
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> "HME":
-        check_positive(self, ("depth", "n_centres", "max_iter"), ("alpha", "gate_alpha"))
+        check_positive(self, ("depth", "n_centres", "max_iter", "n_init"), ("alpha", "gate_alpha"))
         if self.gate not in ("linear", "rbf"):
             raise ValueError(f"gate must be 'linear' or 'rbf', got {self.gate!r}.")
         X, y = validate_data(self, X, y, dtype=np.float64)
@@ -158,7 +162,7 @@ class HME(ClassifierMixin, BaseEstimator):
         smooth_design = gate_design @ basis
         one_hot = np.eye(len(self.classes_))[labels].T
         gates = np.zeros((2**self.depth - 1, 2, gate_design.shape[1]))
-        self.experts_ = np.zeros((2**self.depth, len(self.classes_), design.shape[1]))
+        self.experts_ = blank = np.zeros((2**self.depth, len(self.classes_), design.shape[1]))
 
         def maximise(responsibilities: Array) -> Array:
             weights = responsibilities.T * sample_weights
@@ -173,7 +177,13 @@ class HME(ClassifierMixin, BaseEstimator):
 
         # As in SMMR, the first partition is of inputs and outputs together.
         joint = np.hstack([X / np.sqrt(X.shape[1]), 2 * one_hot.T])
-        run_em(self, first_partition(joint, 2**self.depth, rng), maximise)
+        tries = chain([5], repeat(1))  # k-means' best is much the same each time
+
+        def start() -> tuple[Array, Maximiser]:
+            gates[:], self.experts_ = 0, blank
+            return first_partition(joint, 2**self.depth, rng, next(tries)), maximise
+
+        fit_em(self, start)
         return self
 
     def predict_proba(self, X: Any) -> Array:

@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from edge_smmr.arrays import Array
+from edge_smmr.models.em import stopping_early
 
 SMMR_GRID: dict[str, list[Any]] = {
     "n_experts": [2, 4, 8],
@@ -72,4 +73,5 @@ def _project_fold(steps: Any, X: Array, y: Array, train: Array, test: Array) -> 
 
 
 def _score(model: Any, error: Any, X: Array, y: Array, X_test: Array, y_test: Array) -> float:
-    return float(error(y_test, model.fit(X, y).predict(X_test)))
+    with stopping_early():  # a poor candidate shows in its error
+        return float(error(y_test, model.fit(X, y).predict(X_test)))

@@ -3,7 +3,7 @@
 Equation numbers are the paper's. Shapes: n samples, d features, o outputs, k experts.
 """
 
-from itertools import combinations
+from itertools import chain, combinations, repeat
 from typing import Any
 
 import numpy as np
@@ -17,19 +17,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edge_smmr.arrays import Array
 from edge_smmr.graphs.converters import convertible
-from edge_smmr.models.em import check_positive, mean_and_scale, rbf_gamma, run_em
+from edge_smmr.models.em import check_positive, fit_em, mean_and_scale, rbf_gamma
 
 _EPSILON = 1e-6  # of Eq. 11 and 13
+_MEDIAN_CHI_SQUARE = 0.455
+_PRIOR_PRECISION = 3.0  # of the length of a slope's departure, in standardised units
 
 
-def joint_clusters(X: Array, Y: Array, k: int, rng: np.random.RandomState) -> Array:
+def joint_clusters(X: Array, Y: Array, k: int, rng: np.random.RandomState, tries: int) -> Array:
     """Algorithm 1, step 2: k-means on inputs and outputs, as one-hot rows [n, k].
 
     Each side gets the same total variance, or many inputs would drown the output.
+    The best of several `tries` is much the same each time, so a restart takes one.
     """
     joint = np.hstack([X / np.sqrt(X.shape[1]), Y / np.sqrt(Y.shape[1])])
     k = min(k, len(np.unique(joint, axis=0)))
-    return np.eye(k)[KMeans(k, n_init=3, random_state=rng).fit_predict(joint)]
+    return np.eye(k)[KMeans(k, n_init=tries, random_state=rng).fit_predict(joint)]
 
 
 def pairwise_margins(kernel: Array, labels: Array, C: float) -> tuple[Array, Array, Array, Array]:
@@ -72,6 +75,25 @@ def weighted_ridge(design: Array, Y: Array, weights: Array, alpha: float, prior:
     return np.linalg.solve(gram, weighted.T @ Y[used] + penalty @ prior)
 
 
+def fit_experts(
+    design: Array, Y: Array, weights: Array, gates: Array, alpha: float, prior: Array
+) -> Array:
+    """Eq. 12 for each expert [k, d + 1, o], with more ridge where the data is noisy.
+
+    A surplus expert gathers whichever few samples happen to line up, at any slope. The noise is
+    read from the gated answers, which such luck does not improve, and sets a Gaussian prior.
+    """
+
+    def fit(ridge: float) -> Array:
+        return np.stack([weighted_ridge(design, Y, w, ridge, prior) for w in weights.T])
+
+    experts = fit(alpha)
+    residuals = Y - np.einsum("nk,kno->no", gates, design @ experts)
+    noise = np.median(residuals**2) / _MEDIAN_CHI_SQUARE
+    ridge = _PRIOR_PRECISION * design.shape[1] * noise
+    return fit(ridge) if ridge > alpha else experts
+
+
 def gaussian_log_density(residuals: Array, weights: Array) -> Array:
     """Eq. 13 then Eq. 1: each expert's variance, and the log density [n, k] of residuals [k, n, o].
 
@@ -97,11 +119,13 @@ class SMMR(MultiOutputMixin, RegressorMixin, BaseEstimator):
     C : the SVMs' penalty on misclassified samples.
     bandwidth : the paper's h. Larger mixes more softly.
     gamma : the RBF kernel's coefficient on standardised features; "scale" is 1 / n_features.
-    alpha : ridge strength. Experts shrink toward one ridge regression of all the data.
+    alpha : the least ridge strength; noise raises it. Experts shrink toward one ridge regression of
+        all the data.
     max_gate_samples : the SVMs see at most this many samples, which bounds the time to fit and
         the number of support vectors in an export.
     max_iter, tol : EM stops after `max_iter` rounds, or when the mean log-likelihood moves less
-        than `tol`.
+        than `tol`. It warns if that is by `max_iter`.
+    n_init : how many times EM is run, from different starts. The likeliest fit is kept.
     random_state : seeds k-means and the choice of gate samples.
 
     Attributes
@@ -121,6 +145,7 @@ class SMMR(MultiOutputMixin, RegressorMixin, BaseEstimator):
         max_gate_samples: int = 2000,
         max_iter: int = 20,
         tol: float = 1e-3,
+        n_init: int = 1,
         random_state: Any = None,
     ) -> None:
         self.n_experts = n_experts
@@ -131,12 +156,15 @@ class SMMR(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.max_gate_samples = max_gate_samples
         self.max_iter = max_iter
         self.tol = tol
+        self.n_init = n_init
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> "SMMR":
         """Algorithm 1."""
         check_positive(
-            self, ("n_experts", "max_gate_samples", "max_iter"), ("C", "bandwidth", "alpha")
+            self,
+            ("n_experts", "max_gate_samples", "max_iter", "n_init"),
+            ("C", "bandwidth", "alpha"),
         )
         X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
         rng = check_random_state(self.random_state)
@@ -161,15 +189,15 @@ class SMMR(MultiOutputMixin, RegressorMixin, BaseEstimator):
             support, *margins = pairwise_margins(kernel, labels, self.C)
             self.support_vectors_ = X[chosen[support]]
             self.margin_weights_, self.margin_biases_, self.owners_ = margins
-            experts = np.stack(
-                [weighted_ridge(design, Y, w, self.alpha, shared) for w in weights.T]
-            )
+            gates = self._gates(X)
+            experts = fit_experts(design, Y, weights, gates, self.alpha, shared)
             self.expert_weights_ = experts[:, :-1] * y_scale
             self.expert_biases_ = experts[:, -1] * y_scale + y_mean
             log_density = gaussian_log_density(Y - design @ experts, weights)
-            return np.log(self._gates(X) + _EPSILON) + log_density
+            return np.log(gates + _EPSILON) + log_density
 
-        run_em(self, joint_clusters(X, Y, self.n_experts, rng), maximise)
+        tries = chain([3], repeat(1))
+        fit_em(self, lambda: (joint_clusters(X, Y, self.n_experts, rng, next(tries)), maximise))
         self.n_experts_ = len(self.expert_weights_)
         return self
 

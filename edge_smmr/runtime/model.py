@@ -51,6 +51,10 @@ def _read_age(info: ModelInfo, outputs: Outputs, size: Size, into: Prediction) -
     into.age = outputs["age"].item()
 
 
+def _read_values(info: ModelInfo, outputs: Outputs, size: Size, into: Prediction) -> None:
+    into.prediction = outputs["prediction"][0].tolist()
+
+
 # The first of these outputs that a file has decides how it is read, and the fields that it answers.
 _READERS: dict[
     str, tuple[Callable[[ModelInfo, Outputs, Size, Prediction], None], tuple[str, ...]]
@@ -60,7 +64,10 @@ _READERS: dict[
     "probabilities": (_read_class, ("label", "score")),
     "angle": (_read_angle, ("angle",)),
     "age": (_read_age, ("age",)),
+    "prediction": (_read_values, ("prediction",)),
 }
+
+_UNITS = {"count": "people", "boxes": "vehicles", "angle": "degrees", "age": "years"}
 
 
 class Model:
@@ -73,9 +80,14 @@ class Model:
         self.info = ModelInfo.from_metadata(metadata, self.name)
         self.stretch = stretch
         self.output_names = [output.name for output in self.session.get_outputs()]
-        # The output that holds the answer: count, boxes, probabilities, angle or age.
+        # The output that holds the answer: one of _READERS.
         self.answer = next((name for name in _READERS if name in self.output_names), "")
         self._needed = [name for name in self.output_names if name != "gates"]
+
+    @property
+    def unit(self) -> str:
+        """What its answer is in. A class has none."""
+        return _UNITS.get(self.answer, "")
 
     def predict(self, image: Image) -> Prediction:
         """The answer for one uint8 BGR (or grey) picture of any size."""

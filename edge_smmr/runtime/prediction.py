@@ -34,6 +34,7 @@ class Prediction:
     probabilities: list[float] | None = field(default=None, repr=False)
     angle: float | None = None
     age: float | None = None
+    prediction: list[float] | None = None  # the outputs of a user's own regression
     # The fields that this model answers, and so the keys of its JSON.
     fields: tuple[str, ...] = field(default=(), repr=False)
 
@@ -43,5 +44,5 @@ class Prediction:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, list):
-        return [vehicle.to_json() for vehicle in value]
+        return [item.to_json() if isinstance(item, Vehicle) else item for item in value]
     return round(value, 3) if isinstance(value, float) else value

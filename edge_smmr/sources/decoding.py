@@ -102,6 +102,7 @@ class Decoder:
     def __init__(self, stream: av.VideoStream, is_live: bool, threads: int = 1) -> None:
         self._codec = stream.codec_context
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads
+        self._is_jpeg = self._codec.name == "mjpeg"
         self._picture = LivePicture if is_live else DecodedPicture
         self._converter = VideoReformatter()
         self._turns: int | None = None
@@ -110,7 +111,7 @@ class Decoder:
 
     def decode(self, packet: "av.Packet[Any] | None") -> list[Decoded]:
         """None gives the frames that are still held, and starts afresh."""
-        if packet is not None and packet.is_corrupt:
+        if packet is not None and (packet.is_corrupt or (self._is_jpeg and _is_cut(packet))):
             self._suspects.append(packet.pts)
         try:
             frames = self._codec.decode(packet)
@@ -130,3 +131,9 @@ class Decoder:
             self._turns = round(frame.rotation / 90) % 4
         picture = self._picture(frame, self._converter, self._turns)
         return Decoded(picture, frame.pts, self._is_damaged)
+
+
+def _is_cut(jpeg: "av.Packet[Any]") -> bool:
+    """Its last scan has no end marker. FFmpeg would fill the rest in without a word."""
+    content = bytes(jpeg)
+    return content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda")

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from contextvars import copy_context
 
 from edge_smmr.console import Occasional
 from edge_smmr.errors import RunError
@@ -38,7 +39,9 @@ class LiveFrames:
         self._complaints = Occasional()
 
     def __iter__(self) -> Generator[Frame, None, None]:
-        reader = threading.Thread(target=self._read_for_ever, name="reader", daemon=True)
+        reader = threading.Thread(
+            target=copy_context().run, args=[self._read_for_ever], name="reader", daemon=True
+        )
         reader.start()
         try:
             yield from self._frames()

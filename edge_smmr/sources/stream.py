@@ -29,8 +29,12 @@ _OPTIONS = {
 }
 # Over UDP, lost packets would smear the picture.
 _RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video", "timeout": _SOCKET_TIMEOUT}
+_HTTP = {"rw_timeout": "10000000"}  # a snapshot can take seconds to make
+_PICTURES = ("jpeg", "image2", "_pipe")
 # These have no time stamps, and FFmpeg makes some up at 25 a second.
-_UNTIMED = ("mpjpeg", "mjpeg", "h264", "hevc", "image2", "_pipe")
+_UNTIMED = (*_PICTURES, "h264", "hevc")
+_ENDLESS = 2**31 - 1  # a length that some servers state for a live stream
+_SLACK = 0.5  # seconds that a whole file may fall short of its stored length
 _SNAPSHOTS_A_SECOND, _WHEN_FOLLOWED = 1.0, 10.0
 _REMEMBERED = 2000  # HLS packets: over a minute of them
 
@@ -39,7 +43,7 @@ class Stream:
     def __init__(self, source: str) -> None:
         self._address = parse_address(source, _PORTS, "rtsp://user:password@host:port/path")
         self.name, self.is_finite = self._address.name, False
-        self._options = _OPTIONS | (_RTSP if self._address.scheme.startswith("rtsp") else {})
+        self._options = _OPTIONS | {"rtsp": _RTSP, "http": _HTTP}.get(self._address.scheme[:4], {})
         self._delivered: deque[int] = deque(maxlen=_REMEMBERED)
 
     def packets(self, demand: Demand) -> Generator[Packet, None, None]:
@@ -63,7 +67,6 @@ class Stream:
         return av.open(
             self._address.url,
             container_options=self._options,
-            metadata_errors="replace",
             timeout=(_OPEN_TIMEOUT, None),
         )
 
@@ -73,11 +76,14 @@ class Stream:
             raise Unavailable("it sends no video that can be decoded. Set it to H.264 or H.265")
         kind = container.format.name
         is_timed, tick = not kind.endswith(_UNTIMED), float(stream.time_base or 0)
-        self.is_finite = is_timed and bool(container.duration)
+        has_length = kind != "hls" and not kind.endswith(_PICTURES) and (container.size or 0) > 0
+        has_length &= self._address.scheme.startswith("http") and container.size != _ENDLESS
+        self.is_finite = has_length or (is_timed and bool(container.duration))
         decode = partial(_decode, Decoder(stream, is_live=True), tick * is_timed)
         # On reconnecting, a playlist offers segments again that have been counted.
         repeats, seconds, stamp = set(self._delivered), None, None
-        for packet in self._demux(container, stream):
+        beat = 1 / float(stream.guessed_rate or 25)
+        for number, packet in enumerate(self._demux(container, stream)):
             stamp = packet.pts if packet.dts is None else packet.dts
             if kind == "hls":
                 if (fingerprint := zlib.crc32(packet, (stamp or 0) % 2**32)) in repeats:
@@ -85,9 +91,12 @@ class Stream:
                 repeats.clear()
                 self._delivered.append(fingerprint)
             seconds = stamp * tick if is_timed and stamp is not None else None
+            if seconds is None and self.is_finite:
+                seconds = number * beat
             yield Packet(seconds, packet.is_keyframe, packet.size, partial(decode, packet, stamp))
         if self.is_finite:  # the frames that the decoder still holds
             yield Packet(seconds, True, 0, partial(decode, None, stamp))
+            _require_whole(container, stream, seconds)
 
     def _demux(
         self, container: InputContainer, stream: av.VideoStream
@@ -117,6 +126,17 @@ class Stream:
         except OSError:
             return f"{host} does not answer. Check that it is on, and on this network"
         return f"it answers, but sends no video ({error.strerror}). Check the scheme and the path"
+
+
+def _require_whole(container: InputContainer, stream: av.VideoStream, last: float | None) -> None:
+    tick, alone = float(stream.time_base or 0), len(container.streams) == 1
+    length = (stream.duration or 0) * tick or alone * (container.duration or 0) / av.time_base
+    reached = 0.0 if last is None else last - (stream.start_time or 0) * tick
+    if reached + _SLACK + 3 / float(stream.average_rate or 1) < length:
+        raise Unavailable(
+            f"it ends after {reached:.0f} of {length:.0f} s. It is truncated, or its server "
+            "cannot seek in it. Download it, and count the file"
+        )
 
 
 def _decode(

@@ -18,7 +18,7 @@ class Timeline:
         self.time, self.arrival = 0.0, now  # of the last packet
         self._stamp: float | None = None
         self._has_begun = False
-        self._burst = self._longest_burst = 0.0
+        self._burst = self._longest_burst = self._waited = self._pace = 0.0
         self._window_ends = now + _WINDOW
         self._delays = [math.inf, math.inf]  # the least in the last window, and in this one
 
@@ -32,6 +32,8 @@ class Timeline:
             own = stamp - self._stamp
             if -_JUMP < own < waited + self.patience + _JUMP:
                 step = own
+        if stamp is None:  # a slow snapshot; one long wait alone is an outage
+            self._pace, self._waited = min(waited, self._waited, _LONGEST_BURST), waited
         if waited > _PAUSE:
             self._longest_burst, self._burst = max(0.9 * self._longest_burst, self._burst), 0.0
         else:  # how far the stamps have run ahead of their arrival
@@ -57,4 +59,4 @@ class Timeline:
     @property
     def patience(self) -> float:
         """Seconds of silence that mean nothing: a camera that sends 6 s at a time then waits."""
-        return TIMEOUT + 1.5 * max(self._burst, self._longest_burst)
+        return TIMEOUT + 1.5 * max(self._burst, self._longest_burst, self._pace)

@@ -11,9 +11,11 @@ from edge_smmr.errors import InputError
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SCHEME = re.compile(r"(?:\s*[A-Za-z][\w+.-]*:[/\\]+)?")  # as mistyped, too
 _HOST = r"(?:\[[\w:.%]+\]|[\w.${}-]+)(?::(?:\d+|\$\{\w+\}))?"
-# What follows a login. An @ in it is the value of some name=.
-_PLACE = re.compile(rf"{_HOST}(?:[/?][^@]*=.*|[/?][^@]*)?", re.DOTALL)
-_NAMED = re.compile(r"((?:pass|pwd|token|key|secret|auth|sig)[\w-]*=)([^&]*)", re.IGNORECASE)
+_SECRET = r"(?:(?:pas|pw|token|key|secret|auth|sig|cred)[\w-]*|(?<=[?&;/])p)="
+# What follows a login. An @ in it is a value in the query, or of a login that is in the path.
+_VALUE = rf"(?:/[^@]*)?\?[^@]*=|/[^@]*(?:user\w*=|{_SECRET})"
+_PLACE = re.compile(rf"{_HOST}(?:(?:{_VALUE}).*|[/?][^@]*)?", re.DOTALL | re.IGNORECASE)
+_NAMED = re.compile(rf"({_SECRET})([^&]*)", re.IGNORECASE)
 
 
 def _split(text: str) -> tuple[str, str, str]:

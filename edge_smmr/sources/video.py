@@ -33,7 +33,7 @@ def _open(path: Path) -> InputContainer:
     path.open("rb").close()  # a refusal by the system is then reported as that
     with suppress(av.FFmpegError):
         # An absolute path is never taken for a URL.
-        container = av.open(str(path.absolute()), metadata_errors="replace")
+        container = av.open(str(path.absolute()))
         if _picture_stream(container) and container.format.name not in _TEXT_ART:
             return container
         container.close()
@@ -92,7 +92,7 @@ class Video:
     def frames(self) -> Iterator[Frame]:
         """A truncated file yields what it has, then raises."""
         first, origin, time = None, 0.0, 0.0
-        tick, ticks = self._time_base.as_integer_ratio()
+        tick, ticks = self._time_base.numerator, self._time_base.denominator
         for index, (picture, stamp, is_damaged) in enumerate(self._decode()):
             expected = time + 1 / self.fps if index else 0.0
             if stamp is None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,8 @@ from edge_smmr.arrays import Array
 from edge_smmr.console import log, progress
 from edge_smmr.data.csv_writer import write_labels
 from edge_smmr.data.dataset import Sample
-from edge_smmr.data.folder import find_table, read_folder
+from edge_smmr.data.folder import read_folder
+from edge_smmr.data.formats.csv_labels import find_table
 from edge_smmr.data.pictures import place_shapes
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key, write_atomic
@@ -146,6 +147,7 @@ class Lesson:
         }
         self._record["sources"].append(entry | {"tiles": grid, "threshold": round(threshold, 3)})
         self._record |= {"frame_size": size, "untrained": True}
+        self._record["source_size"] = sampling.source_size(candidates[0].parent)
         self._save_record()
 
     def _require_objects(self, counts: list[int], name: str) -> None:
@@ -170,10 +172,10 @@ class Lesson:
                 self.folder / f"{number:02}-{frame.name}", origin="model", doubt=doubt(rows)
             )
             rows = rows[rows[:, 4] >= threshold]
-            place_shapes(sample, rows[:, :4].tolist(), [], size_of(read_image(frame)), boxes=True)
             labels = [names[int(index)] for index in rows[:, 5]] if kind == "boxes" else []
+            place_shapes(sample, rows[:, :4], size_of(read_image(frame)), True, labels)
             write_atomic(sample.path, frame.read_bytes())
-            samples.setdefault(sample.path, replace(sample, box_labels=labels))
+            samples.setdefault(sample.path, sample)
         write_labels(
             table.path if table else self.folder / f"{kind}.csv", kind, list(samples.values())
         )

@@ -1,5 +1,6 @@
 """Taking candidate frames from a source, and choosing a varied set of them."""
 
+import json
 import math
 import threading
 import time
@@ -15,7 +16,14 @@ from edge_smmr.arrays import Array, Image
 from edge_smmr.console import log, progress
 from edge_smmr.errors import InputError, RunError
 from edge_smmr.files import write_atomic
-from edge_smmr.images import IMAGE_SUFFIXES, encode_jpeg, list_files, read_image, shrink_to_fit
+from edge_smmr.images import (
+    IMAGE_SUFFIXES,
+    encode_jpeg,
+    list_files,
+    read_image,
+    shrink_to_fit,
+    size_of,
+)
 from edge_smmr.sources.device import Demand, Device
 from edge_smmr.sources.live import LiveFrames
 from edge_smmr.sources.recording import Stills
@@ -23,9 +31,10 @@ from edge_smmr.sources.source import Recording, Source
 
 Numbered = tuple[int, Image]
 CANDIDATES = 500
-_LONGEST_SIDE = 1280  # all that the teacher's tiles can use
+LONGEST_SIDE = 1280  # all that the teacher's tiles can use
 # Past this many pixels, decoding a whole video would take over half a minute, so we seek instead.
 _MOST_DECODED_PIXELS = 6000 * 1920 * 1080
+_SIZE = "size"
 _SOUGHT = 200
 _THUMBNAIL = (160, 120)
 _LEAST_STILLNESS = 0.3
@@ -43,17 +52,26 @@ def gather(source: Source, folder: Path, duration: float | None) -> list[Path]:
             assert source.device
             frames, total = _live(source.device, duration or 0, have)
         for index, image in progress(frames, f"Sampling {source.name}", total):
+            if not (folder / _SIZE).exists():
+                write_atomic(folder / _SIZE, json.dumps(size_of(image)))
             write_atomic(
-                folder / f"{index:06}.jpg", encode_jpeg(shrink_to_fit(image, _LONGEST_SIDE), 95)
+                folder / f"{index:06}.jpg", encode_jpeg(shrink_to_fit(image, LONGEST_SIDE), 95)
             )
         done.touch()
     return list_files(folder, IMAGE_SUFFIXES)
+
+
+def source_size(folder: Path) -> list[int] | None:
+    """Of the gathered frames, before they were shrunk."""
+    return json.loads((folder / _SIZE).read_bytes()) if (folder / _SIZE).exists() else None
 
 
 def _recorded(recording: Recording, duration: float | None) -> tuple[Iterator[Numbered], int]:
     if isinstance(recording, Stills):
         chosen = _spread(len(recording.paths), CANDIDATES)
         return ((index, read_image(recording.paths[index])) for index in chosen), len(chosen)
+    for problem in recording.unreadable:
+        log.warning("Leaving a file out: %s", problem)
     videos = recording.videos
     counts = [
         v.declared_frames if 0 < v.declared_frames < 10**8 else v.count_frames() for v in videos

@@ -8,6 +8,7 @@ from edge_smmr.data.dataset import Dataset
 from edge_smmr.data.folder import read_dataset
 from edge_smmr.errors import InputError
 from edge_smmr.export.trained import Trained
+from edge_smmr.models.em import stopping_early
 from edge_smmr.tasks import Task
 from edge_smmr.training.recipes import age, boxes, crowd, crowd_paper, vehicle_crops, viewpoint
 from edge_smmr.training.region import choose_region
@@ -30,10 +31,15 @@ RECIPES: dict[str, dict[str, Recipe]] = {
 
 
 def train(
-    task: Task, folders: Sequence[Path], settings: Settings, recipe: str = "default"
+    task: Task,
+    folders: Sequence[Path],
+    settings: Settings,
+    recipe: str = "default",
+    classes: Sequence[str] = (),
 ) -> Trained:
     recipes = RECIPES[task.name]
     if recipe not in recipes:
         raise InputError(f"There is no recipe {recipe!r}. Choose from {', '.join(recipes)}.")
-    dataset = read_dataset(folders, task)
-    return recipes[recipe](dataset, replace(settings, roi=choose_region(folders, settings.roi)))
+    dataset = read_dataset(folders, task, classes=classes)
+    with stopping_early():
+        return recipes[recipe](dataset, replace(settings, roi=choose_region(folders, settings.roi)))

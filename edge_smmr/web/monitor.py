@@ -10,7 +10,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from edge_smmr.camera.outputs.health import ADVICE
 from edge_smmr.camera.outputs.latest import Latest, View
 from edge_smmr.camera.outputs.metrics import Metrics
-from edge_smmr.camera.result import rounded
 from edge_smmr.camera.settings import WebSettings
 from edge_smmr.console import log
 from edge_smmr.errors import InputError
@@ -19,6 +18,7 @@ from edge_smmr.sources.urls import expand
 from edge_smmr.web.server import Reply, Request, Routes, Server, json_reply, page
 
 _LONGEST_SIDE = 960
+_ADVICE = ADVICE | {"finished": "The recording has been counted to its end."}
 
 
 @contextmanager
@@ -61,19 +61,19 @@ class _Monitor:
 
     def _health(self, request: Request) -> Reply:
         statuses = {camera.name: camera.status for camera in self._chosen(request)}
-        worst = next((status for status in statuses.values() if status != "ok"), "ok")
+        worst = next((s for s in statuses.values() if s not in ("ok", "finished")), "ok")
         each = {"cameras": statuses} if len(statuses) > 1 else {}
         return json_reply({"status": worst, **each}, 200 if worst == "ok" else 503)
 
 
 def _numbers(camera: Latest, view: View | None) -> dict[str, Any]:
     plain: dict[str, Any] = {"name": camera.name, "unit": camera.layout and camera.layout.unit}
-    plain |= {"status": "offline", "smoothed": None, "history": list(camera.history)}
+    plain |= {"status": camera.status, "count": None, "history": list(camera.history)}
     if view:
-        result = view.result
-        plain |= result.counts_to_dict()
-        plain |= {"smoothed": rounded(result.smoothed), "alert": result.alert}
-    return plain | {"advice": camera.failure or ADVICE.get(plain["status"])}
+        plain |= view.result.counts_to_dict() | {"alert": view.result.alert}
+    elif camera.status != "offline":  # its totals are final
+        plain["lines"] = {name: line.to_dict(camera.elapsed) for name, line in camera.lines.items()}
+    return plain | {"advice": camera.failure or _ADVICE.get(plain["status"])}
 
 
 def _state(camera: Latest) -> dict[str, Any]:

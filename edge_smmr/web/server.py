@@ -2,21 +2,24 @@
 
 import hmac
 import ipaddress
+import re
 import socket
 import socketserver
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit
 
 import orjson
 
 from edge_smmr.errors import InputError, RunError
 
 _MOST_CONNECTIONS = 32
+_OWN_PORTS, _PORTS_TRIED = range(20000, 30000), 20  # below those that systems hand out
 _MAX_BODY = 4 * 2**20
 _SHORTEST_TOKEN = 12
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
@@ -65,7 +68,7 @@ class Server(socketserver.ThreadingTCPServer):
     """Serves from threads until `close`. Port 0 picks a free one."""
 
     allow_reuse_address = daemon_threads = True
-    request_queue_size = _MOST_CONNECTIONS
+    request_queue_size = 4 * _MOST_CONNECTIONS
 
     def __init__(self, routes: Routes, host: str, port: int, token: str = "") -> None:
         if (token or not _is_loopback(host)) and len(token) < _SHORTEST_TOKEN:
@@ -75,7 +78,8 @@ class Server(socketserver.ThreadingTCPServer):
             )
         self.routes, self.token = routes, token
         self.assets = {item.name for item in (files("edge_smmr.web") / "static").iterdir()}
-        self._slots = threading.BoundedSemaphore(_MOST_CONNECTIONS)
+        self._connections: list[socket.socket] = []  # the oldest first
+        self._counting = threading.Lock()
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__((host, port), _Handler)
@@ -91,16 +95,38 @@ class Server(socketserver.ThreadingTCPServer):
         self.shutdown()
         self.server_close()
 
+    def open_in_browser(self) -> None:
+        import webbrowser  # a device has no use for it
+
+        threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
+
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._slots.acquire(blocking=False)  # slow viewers must not pile threads up
+        """Idle or slow viewers must neither pile threads up nor keep others out, so the oldest
+        connection makes room."""
+        with self._counting, suppress(OSError):
+            self._connections.append(request)
+            if len(self._connections) > _MOST_CONNECTIONS:
+                self._connections.pop(0).shutdown(socket.SHUT_RDWR)
+        return True
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         try:
-            super().finish_request(request, client_address)
-        except OSError:
-            pass  # the viewer left
+            with suppress(OSError):  # the viewer left
+                super().finish_request(request, client_address)
         finally:
-            self._slots.release()
+            with self._counting, suppress(ValueError):
+                self._connections.remove(request)
+
+
+def local_server(routes: Routes, port: int | None, identity: int) -> Server:
+    """With no `port`, one that follows from `identity`, so that an open tab finds a restart."""
+    if port is None:
+        for offset in range(_PORTS_TRIED):
+            with suppress(RunError):
+                return Server(
+                    routes, "127.0.0.1", _OWN_PORTS[(identity + offset) % len(_OWN_PORTS)]
+                )
+    return Server(routes, "127.0.0.1", port or 0)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -111,7 +137,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             reply = self._answer()
         except ValueError as error:  # InputError is one, and so is bad JSON
-            reply = Reply(str(error).encode(), code=400)
+            reply = Reply(str(error).encode(errors="replace"), code=400)
         self.send_response(reply.code)
         content = {"Content-Type": reply.content_type, "Content-Length": str(len(reply.body))}
         for name, value in (_HEADERS | content).items():
@@ -128,12 +154,9 @@ class _Handler(BaseHTTPRequestHandler):
             return Reply(b"Requests from other sites are refused.", code=403)
         if url.path[1:] in self.server.assets and not url.path.endswith(".html"):
             return page(url.path[1:])
-        offered = query.get("token") or self.headers.get("Authorization", "").removeprefix(
-            "Bearer "
-        )
-        if self.server.token and not hmac.compare_digest(
-            offered.encode(), self.server.token.encode()
-        ):
+        if self.server.token and not self._has_token(url.query):
+            if "text/html" in self.headers.get("Accept", ""):
+                return replace(page("token.html"), code=401)
             return Reply(b"Add ?token=... to the address, or send it as a bearer token.", code=401)
         route = self.server.routes.get(f"{self.command} {url.path}")
         if route is None:
@@ -142,6 +165,13 @@ class _Handler(BaseHTTPRequestHandler):
         if not 0 <= length <= _MAX_BODY:
             return Reply(b"The request is over 4 MB.", code=413)
         return route(Request(query, orjson.loads(self.rfile.read(length)) if length else None))
+
+    def _has_token(self, query: str) -> bool:
+        """A pasted token may be escaped or not, so a + in it is a + or a space."""
+        pasted = (re.search(r"(?:^|&)token=([^&]*)", query) or ["", ""])[1]
+        bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        offered = (bearer, pasted, unquote(pasted), unquote_plus(pasted))
+        return any(hmac.compare_digest(x.encode(), self.server.token.encode()) for x in offered)
 
     def _is_from_our_own_page(self) -> bool:
         host = self.headers.get("Host", "")

@@ -16,6 +16,7 @@ from edge_smmr.camera.outputs.log_file import (
     lock_log,
     read_columns,
 )
+from edge_smmr.camera.outputs.logged_time import LoggedTime
 from edge_smmr.camera.result import Layout, Result, iso_time
 from edge_smmr.console import log
 from edge_smmr.counting.events import DIRECTIONS
@@ -29,7 +30,8 @@ class CsvLog:
     """While the clock is not set, rows are held, and then written under their true times. If it
     stays unset they go to a file apart, where their dates mislead nobody."""
 
-    def __init__(self, path: Path, seconds: float, layout: Layout) -> None:
+    def __init__(self, path: Path, seconds: float, layout: Layout, is_past: bool = False) -> None:
+        """`is_past`: the results are of a dated recording, which the log may hold already."""
         self._path, self._layout = path, layout
         self._precision = "milliseconds" if seconds % 1 else "seconds"
         self._keys = list(product(layout.lines, DIRECTIONS, layout.classes))
@@ -44,6 +46,8 @@ class CsvLog:
             raise InputError(f"Two lines' names give the same column in {path}. Rename one.")
         read_columns(path)
         self._lock = lock_log(path)
+        self._logged = LoggedTime(path) if is_past else None
+        self._is_refused = False
         self._intervals = Intervals(seconds)
         self._writers: dict[Path, BackgroundWriter[Row]] = {}
         self._undated = path.with_name(f"{path.stem}.undated{path.suffix}")
@@ -70,8 +74,14 @@ class CsvLog:
                 self._put(self._undated, self._held.popleft()[0])
 
     def close(self) -> None:
-        for interval in [*(held for held, _ in self._held), *self._intervals.finish()]:
-            self._put(self._path if self._is_dated else self._undated, interval)
+        left = [*(held for held, _ in self._held), *self._intervals.finish()]
+        try:
+            for interval in [] if self._is_refused else left:
+                self._put(self._path if self._is_dated else self._undated, interval)
+        finally:
+            self._flush()
+
+    def _flush(self) -> None:
         losses = [
             f"{lost} rows of {path} were not written: {writer.problem}."
             for path, writer in self._writers.items()
@@ -85,12 +95,19 @@ class CsvLog:
         self._held.extend((interval, self._boot_time) for interval in intervals)
 
     def _put(self, path: Path, interval: Interval, shift: float = 0.0) -> None:
+        row = self._row(interval, shift)
+        if self._logged and self._logged.has(row):
+            self._is_refused = True
+            raise InputError(
+                f"{path} has counts for {row['start']} already, and more would double its totals. "
+                "Choose another file, or give only footage that is not in it yet."
+            )
         if path not in self._writers:
             if path == self._undated:
                 log.warning("The clock was never set, so rows go to %s.", path)
             backlog = _BACKLOG if self._layout.is_live else None
             self._writers[path] = BackgroundWriter(str(path), partial(append_rows, path), backlog)
-        self._writers[path].put(self._row(interval, shift))
+        self._writers[path].put(row)
 
     def _row(self, interval: Interval, shift: float) -> Row:
         def share(seconds: float) -> str:

@@ -7,15 +7,16 @@ from edge_smmr.console import Occasional, log
 from edge_smmr.counting.lines import CROWDED, DROPPED_FRAMES, LOW_FRAME_RATE
 
 ADVICE = {
-    "offline": "No frames are arriving. Reconnecting until they do.",
+    "offline": "No frames are arriving. Check the camera and the network; it reconnects by itself.",
     "damaged": "Part of the video was lost, which spoils it until the next key frame. If this "
     "goes on, check the network, or shorten the camera's key frame interval.",
     "obstructed": "The lens seems covered, smeared or out of focus. Check the camera.",
-    "too_dark": "It is too dark, or too noisy, for the model to count.",
-    "poor_visibility": "Fog, snow, glare or hard shadows hide too much.",
+    "too_dark": "It is too dark, or too noisy, for the model to count. Add light.",
+    "poor_visibility": "Fog, snow, glare or hard shadows hide too much. Wait for them to pass.",
     "frozen": "The camera keeps sending the same picture. Restart it, or its recorder.",
-    "scene_changed": "The camera has moved or turned, or its view is new to the model.",
-    LOW_FRAME_RATE: "Frames are too far apart to follow anything. Give it 5 or more a second.",
+    "scene_changed": "The camera has moved or turned, or its view or shape is new to the model. "
+    "Put it back, or teach it this view.",
+    LOW_FRAME_RATE: "New pictures are too far apart to follow anything. Give it 5 a second.",
     DROPPED_FRAMES: "This machine cannot keep up. Use the camera's substream, or a lower rate.",
     CROWDED: "People near it are too close together to tell apart. Move it to where they spread.",
 }
@@ -25,9 +26,8 @@ _TEACHABLE = {"too_dark", "poor_visibility", "scene_changed"}
 class HealthLog:
     """Each cause is mentioned once in ten minutes, however often it comes and goes."""
 
-    def __init__(self, teach_command: str, prefix: str) -> None:
+    def __init__(self, teach_command: str) -> None:
         self._teach = f" To add these conditions to the model, run on a desktop: {teach_command}"
-        self._prefix = prefix
         self._complaints: dict[object, Occasional] = defaultdict(Occasional)
         self._owes_recovery = self._is_alert_raised = False
 
@@ -35,22 +35,20 @@ class HealthLog:
         status = result.status
         if status == "ok":
             if self._owes_recovery:
-                log.info("%sCounting again", self._prefix)
+                log.info("Counting again")
             self._owes_recovery = False
         elif self._complaints[status].is_due():
             advice = ADVICE.get(status, "") + self._teach * (status in _TEACHABLE)
-            self._complaints[status].warn("%sNot counting (%s). %s", self._prefix, status, advice)
+            self._complaints[status].warn("Not counting (%s). %s", status, advice)
             self._owes_recovery = True
         for name, line in result.lines.items():
             if line and (reason := line.reason):
                 self._complaints[name, reason].warn(
-                    "%sLine %s is not counting (%s). %s", self._prefix, name, reason, ADVICE[reason]
+                    "Line %s is not counting (%s). %s", name, reason, ADVICE[reason]
                 )
         if result.alert is not None and result.alert != self._is_alert_raised:
             self._is_alert_raised = result.alert
-            log.warning(
-                "%sOccupancy alert %s", self._prefix, "raised" if result.alert else "cleared"
-            )
+            log.warning("Occupancy alert %s", "raised" if result.alert else "cleared")
 
     def close(self) -> None:
         pass

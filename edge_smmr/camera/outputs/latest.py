@@ -29,8 +29,10 @@ class Latest:
         self.frames: Counter[str] = Counter()
         self.observed, self.dropped = 0.0, 0
         self.lines: dict[str, LineCount] = {}  # as last known
+        self.elapsed = 0.0
         self.history: deque[tuple[int, float | None]] = deque(maxlen=_HISTORY_SECONDS)
         self._view: View | None = None
+        self._is_closed = False
 
     def write(self, result: Result, picture: Picture | None) -> None:
         self._view = View(result, picture if self.shows_picture else None, time.monotonic())
@@ -38,12 +40,12 @@ class Latest:
         self.observed, self.dropped = self.observed + result.observed, result.dropped
         if result.count is not None:
             self.lines = {name: line for name, line in result.lines.items() if line}
-        second = int(result.time)
+        second, self.elapsed = int(result.time), result.elapsed
         if not self.history or self.history[-1][0] != second:
             self.history.append((second, rounded(result.smoothed)))
 
     def close(self) -> None:
-        self._view = None
+        self._view, self._is_closed = None, True
 
     @property
     def view(self) -> View | None:
@@ -53,5 +55,7 @@ class Latest:
 
     @property
     def status(self) -> str:
-        view = self.view
-        return view.result.status if view else "offline"
+        """The camera's, or why it has none any more."""
+        if view := self.view:
+            return view.result.status
+        return "failed" if self.failure else "finished" if self._is_closed else "offline"

@@ -25,6 +25,10 @@ def _encode(rows: list[list[str]]) -> bytes:
 def lock_log(path: Path) -> FileLock:
     """Held until it is released, or the process ends. It is a file apart, so that the log itself
     can be moved away."""
+    if path.is_fifo() or (
+        path.absolute().parent in (Path("/dev/fd"), Path("/dev")) and path.is_symlink()
+    ):
+        raise InputError(f"A count log is a file, and {path} is not. For a pipe, use --json.")
     check_writable(path)
     real = path.resolve()
     lock = FileLock(real.with_name(f".{real.name}.lock"), thread_local=False)
@@ -65,7 +69,7 @@ def append_rows(path: Path, rows: list[Row]) -> None:
         raise OSError("it is no longer a count log") from error
     columns = list(dict.fromkeys([*known, *rows[0]]))
     if known and columns != known:
-        _widen(path.resolve(), columns)
+        _widen(path, columns)
     content = _encode([[row.get(column, "") for column in columns] for row in rows])
     with path.open("a+b", buffering=0) as file:
         if length := file.seek(0, os.SEEK_END):
@@ -86,10 +90,8 @@ def append_rows(path: Path, rows: list[Row]) -> None:
 def _widen(path: Path, columns: list[str]) -> None:
     """Add columns at the right, blank in the rows that are there. This also upgrades format 1."""
     text: Any = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
-    with atomic_path(path) as scratch:
-        with path.open(**text) as old, scratch.open("w", **text) as new:
-            rows, writer = csv.reader(old), csv.writer(new, lineterminator="\n")
-            next(rows)
-            writer.writerow(columns)
-            writer.writerows(row + [""] * (len(columns) - len(row)) for row in rows if row)
-        scratch.chmod(path.stat().st_mode)
+    with atomic_path(path) as scratch, path.open(**text) as old, scratch.open("w", **text) as new:
+        rows, writer = csv.reader(old), csv.writer(new, lineterminator="\n")
+        next(rows)
+        writer.writerow(columns)
+        writer.writerows(row + [""] * (len(columns) - len(row)) for row in rows if row)

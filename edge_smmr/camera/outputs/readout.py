@@ -12,8 +12,7 @@ _LOGGED_SECONDS = {False: 1.0, True: 10.0}  # of footage between lines, by wheth
 
 
 def describe(result: Result) -> str:
-    layout = result.layout
-    count = result.smoothed if layout.is_live else result.count
+    layout, count = result.layout, result.count
     if count is None:
         return f"count unknown ({result.status})"
     digits = 0 if layout.has_boxes else 1
@@ -56,6 +55,7 @@ class Readout:
         text = "".join(c if c.isprintable() else "?" for c in text + describe(result))
         if self._in_place:
             done = f"{min(1, (result.frame + 1) / self._frames):4.0%}" if self._frames else ""
+            text, room = done + text, shutil.get_terminal_size().columns - 1
             # The cursor goes back to the margin, so that a log message overwrites the line.
-            text = f"{(done + text)[: shutil.get_terminal_size().columns - 1]}\x1b[K\r"
+            text = f"{text if len(text) <= room else text[: room - 1] + '…'}\x1b[K\r"
         self._out.put((text if self._in_place else f"{text}\n").encode(), result.layout.is_live)

@@ -53,7 +53,7 @@ class BoxExamples:
         mask = warp.picture((self.region & ~ignored).view(np.uint8), self.cell)
         mask &= ~box_mask(boxes[~shown], footage.size, self.cell)
         image, boxes = self._furnish(image, boxes), boxes[shown]
-        labels = [name for name, kept in zip(sample.box_labels, shown, strict=True) if kept]
+        labels = [name for name, kept in zip(sample.object_labels, shown, strict=True) if kept]
         if rng.random() < self._pasted:
             frames = [self.draw() for _ in range(3 * rng.integers(1, 7))]
             image, boxes, added = self._cutouts.paste(image, boxes, frames)

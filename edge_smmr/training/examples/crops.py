@@ -56,7 +56,7 @@ def load_crops(dataset: Dataset, side: int, settings: Settings, most: int = MOST
                     Sample(sample.path, sample.frame, label=name, origin=sample.origin),
                     crop(image, box),
                 )
-                for name, box in zip(sample.box_labels, sample.boxes, strict=True)
+                for name, box in zip(sample.object_labels, sample.boxes, strict=True)
             ]
         for piece, picture in pieces:
             if next(wanted):

@@ -46,7 +46,7 @@ class Cutouts:
         usable = is_clear & (is_whole & (boxes[:, 2:] >= _SMALLEST)).all(axis=1)
         usable &= self._footage.in_region(centres(boxes))
         return [
-            Cutout(boxes[n], sample.box_labels[n], _opacity(crop(matte, boxes[n])))
+            Cutout(boxes[n], sample.object_labels[n], _opacity(crop(matte, boxes[n])))
             for n in self._rng.permutation(np.flatnonzero(usable))[:_MOST_A_FRAME]
         ]
 

@@ -58,7 +58,7 @@ Detector = Callable[[Image], list[Array]]
 def train(dataset: Dataset, settings: Settings) -> Trained:
     rng = np.random.default_rng(settings.seed)
     dataset = replace(dataset, samples=[s for s in dataset.samples if s.boxes is not None])
-    names = Counter(name for sample in dataset.samples for name in sample.box_labels)
+    names = Counter(name for sample in dataset.samples for name in sample.object_labels)
     if not names:
         raise InputError("The labelled frames have no boxes. Label frames with objects in them.")
     classes = sorted(names)
@@ -69,7 +69,7 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     draw = Draw(footage.samples, held, rng)
     examples = BoxExamples(footage, classes, architecture.cell, draw, rng)
     network = DenseMixture.for_images(architecture, footage.images)
-    busiest = max(len(sample.box_labels) for sample in footage.samples)
+    busiest = max(len(sample.object_labels) for sample in footage.samples)
     params = network.initial_params(size[1], rng)
     parts: BoxParts = {
         "network": network.fold(params),
@@ -147,7 +147,7 @@ def _best_threshold(detect: Detector, footage: Footage, held: Array, classes: li
             pixels = boxes[found] * np.tile(footage.size, 2)
             matchings.append(match_boxes(pixels, np.asarray(sample.boxes), sample.ignored))
             named.append([classes[best] for best in probabilities[found].argmax(axis=1)])
-        result = box_scores(matchings, named, [sample.box_labels for sample in samples])
+        result = box_scores(matchings, named, [sample.object_labels for sample in samples])
         result.pop("confusion", None)
         tried.append({**result, "threshold": threshold})
     return max(tried, key=lambda scores: scores["f1"] - _PULL * abs(scores["threshold"] - _USUAL))

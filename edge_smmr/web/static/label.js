@@ -1,6 +1,8 @@
+// The label page: its buttons, lists and keys.
+import { FrameCanvas } from "./label-canvas.js";
+import { showShapes } from "./label-shapes.js";
 import { Store } from "./label-store.js";
-import { closes, corners, grabBox, grabPoint, hasMoved, markAt } from "./label-tools.js";
-import { CLASS_COLOURS, Overlay, byId, element } from "./overlay.js";
+import { byId, element, once } from "./overlay.js";
 
 const ORIGINS = {
   checked: ["Checked by you", "✓", "good"],
@@ -10,226 +12,169 @@ const ORIGINS = {
 };
 const POLYGON_HINT = "Click its corners, then the first one again.";
 const HINTS = {
-  points: "Click to add a person, drag to move one.",
-  boxes: "Drag to draw a box. Click one to move, resize or rename it.",
+  points: "Click to add a person. Drag one to move them, or click one to remove them with Remove.",
+  boxes: "Choose a class, then drag to draw a box. Click one to move, resize, rename or remove it.",
   region: `What counts: ${POLYGON_HINT.toLowerCase()}`,
   zones: POLYGON_HINT,
   lines: "Click its two ends.",
 };
+const NOTICE_MILLISECONDS = 10_000;
 
-const store = new Store(await (await fetch("session")).json(), (text) => {
-  byId("saved").textContent = text;
-  byId("saved").className = `badge ${{ Saved: "good", Saving: "quiet" }[text] ?? "bad"}`;
-});
-const overlay = new Overlay(byId("picture"));
-const hasBoxes = store.kind === "boxes";
-const view = { position: 0, picture: null, tool: "labels", label: store.classes[0], selected: -1, drag: null, draft: [] };
+const store = new Store({ changed: show, refused: complain, keepsMine });
+const view = new FrameCanvas(byId("picture"), store, show);
+let notice = { text: "", until: 0 };
+let shownMarks; // to tell when they change under a selection or a drag
 
-const frame = () => store.frames[view.position];
-const marks = () => frame().marks ?? [];
-const reach = () => 9 / overlay.scale;
-const colour = (label) => CLASS_COLOURS[Math.max(0, store.classes.indexOf(label)) % CLASS_COLOURS.length];
-const locate = (event) => overlay.locate(event).map((at, axis) => Math.max(0, Math.min(at, overlay.size[axis])));
-// Shapes are kept in the pixels of the first frame, and frames may differ in size.
-const shapeScale = () => store.size[0] / overlay.size[0];
+const names = () => [...store.frames.keys()];
+const frame = () => store.frames.get(view.name);
 
-function draw() {
-  overlay.begin(view.picture, view.picture ? [view.picture.width, view.picture.height] : overlay.size);
-  if (view.isBare || !view.picture) return;
-  const fit = (flat) => flat?.map((value) => value / shapeScale());
-  const fitAll = (named) => Object.fromEntries(Object.entries(named).map(([name, flat]) => [name, fit(flat)]));
-  overlay.shapes({ region: fit(store.shapes.region), zones: fitAll(store.shapes.zones), lines: fitAll(store.shapes.lines) });
-  const shown = [...marks()];
-  if (view.drag?.at) shown[view.drag.index] = { label: view.label, ...shown[view.drag.index], at: view.drag.at };
-  shown.forEach(({ at, label }, index) => {
-    if (!hasBoxes) return overlay.dot(at, index === view.selected ? "#fff" : colour());
-    overlay.box(at, index === view.selected || at[2] * overlay.scale > 45 ? label : "", colour(label));
-    if (index === view.selected) corners(at).forEach((corner) => overlay.dot(corner, "#fff", 4));
+function complain(text) {
+  notice = { text, until: Date.now() + NOTICE_MILLISECONDS };
+  show();
+}
+
+function keepsMine({ name, before, after }) {
+  const dialog = byId("conflict");
+  byId("disputed").textContent = name ?? (before ?? after).name;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => (dialog.returnValue ? resolve(dialog.returnValue === "mine") : dialog.showModal());
   });
-  if (view.draft.length) overlay.path([...view.draft, view.pointer], "#fff");
-  view.draft.forEach((point) => overlay.dot(point, "#fff", 4));
 }
 
-function choice(text, note, isChosen, onclick) {
-  return element("button", { onclick, ariaPressed: isChosen }, element("span", {}, text), note);
+/** Buttons are kept from one call to the next, so that a click or the focus is never lost. */
+function showChoices(list, choices, chosen, choose, describe) {
+  while (list.children.length > choices.length) list.lastChild.remove();
+  choices.forEach((choice, index) => {
+    const button = list.children[index] ?? list.appendChild(element("button", {}, element("span"), element("span")));
+    const onclick = (event) => (choose(choice), event.detail && byId("picture").focus({ preventScroll: true }));
+    Object.assign(button, { onclick, ariaPressed: choice === chosen });
+    if (button.firstChild.textContent !== choice) button.firstChild.textContent = choice;
+    describe(button, choice, index);
+  });
 }
 
-function shapeRow(kind, name) {
-  const remove = () => changeShapes((shapes) => (kind === "region" ? (shapes.region = null) : delete shapes[kind][name]));
-  const rename = ({ target }) =>
-    changeShapes((shapes) => {
-      const wanted = target.value.trim();
-      if (!wanted || wanted in shapes[kind]) return;
-      shapes[kind][wanted] = shapes[kind][name];
-      delete shapes[kind][name];
-    });
-  const field = element("input", { value: name, disabled: kind === "region", onchange: rename, ariaLabel: "Name" });
-  return element("div", { className: "row" }, field, element("button", { onclick: remove, title: "Remove" }, "✕"));
-}
-
-function showShapes() {
-  const { region, zones, lines } = store.shapes;
-  const rows = [
-    ...(region ? [shapeRow("region", "region")] : []),
-    ...Object.keys(zones).map((name) => shapeRow("zones", name)),
-    ...Object.keys(lines).map((name) => shapeRow("lines", name)),
-  ];
-  byId("shapes").replaceChildren(...(rows.length ? rows : [element("span", { className: "quiet" }, "None yet.")]));
+function showSaving() {
+  const { trouble, isSaved } = store;
+  const [text, tone] = trouble ? [isSaved ? "No connection" : "Not saved", "bad"] : isSaved ? ["Saved", "good"] : ["Saving", "quiet"];
+  Object.assign(byId("saved"), { textContent: text, className: `badge ${tone}` });
+  byId("notice").textContent = trouble || (Date.now() < notice.until ? notice.text : "");
 }
 
 function show() {
-  const checked = store.frames.filter(({ origin }) => origin === "checked").length;
-  byId("progress").textContent = `${checked} of ${store.frames.length} checked`;
-  byId("frames").replaceChildren(
-    ...store.frames.map(({ name, origin }, position) => {
-      const [, sign, className] = ORIGINS[origin];
-      return choice(name, element("span", { className }, sign), position === view.position, () => go(position));
-    }),
-  );
-  byId("frames").children[view.position].scrollIntoView({ block: "nearest" });
-  byId("classes").replaceChildren(
-    ...store.classes.map((label, index) => {
-      const button = choice(label, element("kbd", {}, index + 1), label === view.label, () => chooseClass(label));
-      button.style.borderLeft = `6px solid ${colour(label)}`;
-      return button;
-    }),
-  );
-  for (const button of byId("tools").children) button.ariaPressed = button.dataset.tool === view.tool;
-  byId("hint").textContent = HINTS[view.tool === "labels" ? store.kind : view.tool];
-  byId("origin").textContent = ORIGINS[frame().origin][0];
-  byId("count").textContent = frame().marks?.length ?? frame().count ?? "–";
-  byId("confirm").disabled = frame().origin === "none";
-  byId("undo").disabled = !store.canUndo;
-  showShapes();
-  draw();
-}
-
-async function go(position) {
-  if (!store.frames[position]) return show();
-  Object.assign(view, { position, selected: -1, drag: null, picture: null });
-  overlay.resetZoom();
-  show();
-  const picture = element("img", { src: `picture?id=${frame().id}` });
-  try {
-    await picture.decode();
-  } catch {
-    byId("hint").textContent = `${frame().name} cannot be read.`;
-    return;
+  showSaving();
+  if (!store.frames) return;
+  if (!view.name) return go(names()[0]);
+  if (shownMarks !== JSON.stringify(view.marks)) {
+    shownMarks = JSON.stringify(view.marks);
+    view.selected = -1;
+    view.cancelPress();
   }
-  if (position === view.position) view.picture = picture;
-  draw();
-}
-
-function changeMarks(edit) {
-  store.change(view.position, (changed) => {
-    Object.assign(changed, { marks: changed.marks ?? [], count: null });
-    edit(changed.marks);
+  const hasBoxes = store.kind === "boxes";
+  const checked = [...store.frames.values()].filter(({ origin }) => origin === "checked").length;
+  view.label ??= store.classes[0];
+  byId("progress").textContent = `${checked} of ${store.frames.size} checked`;
+  showChoices(byId("frames"), names(), view.name, go, (button, name) => {
+    const [, textContent, className] = ORIGINS[store.frames.get(name).origin];
+    if (button.lastChild.textContent !== textContent) Object.assign(button.lastChild, { textContent, className });
   });
-  show();
+  showChoices(byId("classes"), store.classes, view.marks[view.selected]?.label ?? view.label, chooseClass, (button, label, index) => {
+    button.style.borderLeft = `6px solid ${view.colour(label)}`;
+    if (index < 9 && !button.lastChild.firstChild) button.lastChild.append(element("kbd", {}, index + 1));
+  });
+  for (const button of byId("tools").children) button.ariaPressed = button.dataset.tool === view.tool;
+  byId("labels-name").textContent = hasBoxes ? "Boxes" : "People";
+  byId("hint").textContent = HINTS[view.tool === "labels" ? store.kind : view.tool];
+  byId("origin").textContent = `${view.name}: ${ORIGINS[frame().origin][0]}`;
+  byId("count").textContent = frame().marks?.length ?? frame().count ?? "–";
+  byId("naming").hidden = !hasBoxes;
+  byId("counting").hidden = !store.takesCounts;
+  byId("confirm").disabled = frame().origin === "none";
+  byId("remove").disabled = view.selected < 0 && !view.draft.length;
+  byId("undo").disabled = !store.canUndo;
+  byId("redo").disabled = !store.canRedo;
+  showShapes(store, complain);
+  view.draw();
 }
 
-function changeShapes(edit) {
-  store.change("shapes", edit);
+async function go(name) {
+  if (name === undefined) return;
+  Object.assign(view, { name, selected: -1, picture: null });
+  view.overlay.resetZoom();
   show();
+  const [list, row] = [byId("frames"), byId("frames").children[names().indexOf(name)]];
+  list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + 2 * row.offsetHeight - list.clientHeight));
+  const picture = element("img", { src: store.pictureOf(name) });
+  const isRead = await picture.decode().then(() => true, () => false);
+  if (name !== view.name) return;
+  if (!isRead) {
+    complain(`${name} cannot be read.`);
+    return void setTimeout(() => name === view.name && !view.picture && go(name), 2000);
+  }
+  view.picture = picture;
+  byId("stage").style.setProperty("--shape", picture.width / picture.height);
+  view.draw();
 }
 
-function remove(index) {
-  view.selected = -1;
-  if (index >= 0) changeMarks((all) => all.splice(index, 1));
-}
+const step = (by) => go(names()[names().indexOf(view.name) + by]);
 
 function chooseClass(label) {
-  if (label === undefined || !hasBoxes) return;
+  if (label === undefined || store.kind !== "boxes") return;
   view.label = label;
-  if (view.selected >= 0) changeMarks((all) => (all[view.selected].label = label));
-  else show();
+  if (view.selected < 0) show();
+  else view.setMarks(view.marks.with(view.selected, { ...view.marks[view.selected], label }), view.selected);
 }
 
 function chooseTool(tool) {
   Object.assign(view, { tool, draft: [], selected: -1 });
+  view.cancelPress();
   show();
 }
 
-function finishShape() {
-  const { tool } = view;
-  const flat = view.draft.flat().map((value) => Math.round(value * shapeScale()));
-  view.draft = [];
-  changeShapes((shapes) => {
-    if (tool === "region") return (shapes.region = flat);
-    let number = 1;
-    while (`${tool.slice(0, -1)}${number}` in shapes[tool]) number += 1;
-    shapes[tool][`${tool.slice(0, -1)}${number}`] = flat;
-  });
-}
-
-function addCorner(at) {
-  if (closes(view.draft, at, reach())) return finishShape();
-  if (view.draft.length && !hasMoved(view.draft.at(-1), at, reach())) return;
-  view.draft.push(at);
-  if (view.tool === "lines" && view.draft.length === 2) finishShape();
-}
-
 function confirmFrame() {
-  if (view.draft.length > 2) return finishShape();
+  if (!view.picture) return; // nobody has seen it
   // Confirming a frame that has no labels would call it empty.
-  if (frame().origin !== "none") store.change(view.position, () => {});
-  go(view.position + 1);
+  if (frame().origin !== "none") store.changeFrame(view.name, {});
+  step(1);
 }
 
-function revisit(key) {
-  view.selected = -1;
-  if (typeof key === "number" && key !== view.position) go(key);
-  else show();
+function revisit(name) {
+  if (name !== view.name) go(name);
 }
 
-const canvas = byId("picture");
-canvas.oncontextmenu = (event) => {
-  event.preventDefault();
-  if (view.tool === "labels") remove(markAt(marks(), locate(event), reach()));
-};
-canvas.onpointerdown = (event) => {
-  const from = (view.pointer = locate(event));
-  if (event.button !== 0 || !view.picture) return;
-  if (view.tool !== "labels") return addCorner(from);
-  if (!hasBoxes && hasMoved(from, overlay.locate(event), reach())) return; // beside the picture
-  canvas.setPointerCapture(event.pointerId);
-  view.drag = { from, ...(hasBoxes ? grabBox : grabPoint)(marks(), from, reach(), view.selected, overlay.size) };
-};
-canvas.onpointermove = (event) => {
-  const { drag } = view;
-  view.pointer = locate(event);
-  if (drag && (drag.at || hasMoved(drag.from, view.pointer, reach()))) drag.at = drag.shape(view.pointer);
-  if (drag || view.draft.length) draw();
-};
-canvas.onpointerup = () => {
-  const { drag } = view;
-  view.drag = null;
-  if (!drag) return draw();
-  const at = drag.at ?? (!hasBoxes && drag.index === marks().length ? drag.from : null);
-  if (!at || at.slice(2).some((side) => side < 1)) {
-    view.selected = markAt(marks(), drag.from, reach());
-    return draw();
-  }
-  view.selected = drag.index;
-  changeMarks((all) => (all[drag.index] = { label: view.label, ...all[drag.index], at }));
-};
-canvas.onwheel = (event) => {
-  event.preventDefault();
-  overlay.zoomAt(event, event.deltaY < 0 ? 1.25 : 0.8);
-  draw();
-};
+function hide(isBare) {
+  view.isBare = isBare;
+  view.draw();
+}
 
-const markEmpty = () => changeMarks((all) => all.splice(0));
+function zoom(factor) {
+  const { left, top, width, height } = byId("picture").getBoundingClientRect();
+  view.overlay.zoomAt({ clientX: left + width / 2, clientY: top + height / 2 }, factor);
+  view.draw();
+}
+
+const ACTIONS = {
+  previous: () => step(-1),
+  next: () => step(1),
+  remove: () => (view.draft.pop() ? show() : view.removeMark(view.selected)),
+  undo: () => revisit(store.undo()),
+  redo: () => revisit(store.redo()),
+  "zoom-in": () => zoom(1.5),
+  "zoom-out": () => zoom(1 / 1.5),
+  confirm: once(confirmFrame),
+  empty: () => view.picture && view.setMarks([]),
+};
 const KEYS = {
-  arrowleft: () => go(view.position - 1),
-  arrowright: () => go(view.position + 1),
-  enter: confirmFrame,
+  arrowleft: ACTIONS.previous,
+  arrowright: ACTIONS.next,
+  enter: () => (view.tool === "labels" ? confirmFrame() : view.draft.length > 2 && view.finishShape()),
   escape: () => chooseTool(view.draft.length ? view.tool : "labels"),
-  delete: () => remove(view.selected),
-  backspace: () => remove(view.selected),
-  e: markEmpty,
+  delete: ACTIONS.remove,
+  backspace: ACTIONS.remove,
+  e: ACTIONS.empty,
   c: () => byId("typed-count").focus(),
-  u: () => revisit(store.undo()),
+  u: ACTIONS.undo,
   a: () => chooseTool("labels"),
   r: () => chooseTool("region"),
   z: () => chooseTool("zones"),
@@ -237,42 +182,44 @@ const KEYS = {
   h: () => hide(true),
 };
 
-function hide(isBare) {
-  view.isBare = isBare;
-  draw();
-}
-
 onkeyup = ({ key }) => key.toLowerCase() === "h" && hide(false);
 onkeydown = (event) => {
-  const key = event.key.toLowerCase();
-  if (event.target.tagName === "INPUT") return void (["enter", "escape"].includes(key) && event.target.blur());
-  const history = { z: () => revisit(event.shiftKey ? store.redo() : store.undo()), y: () => revisit(store.redo()) };
+  const [key, { target }] = [event.key.toLowerCase(), event];
+  if (key === "enter" && event.repeat) return event.preventDefault();
+  if (!view.name || document.querySelector("dialog[open]") || event.isComposing) return;
+  if (target instanceof HTMLInputElement) {
+    if (key === "escape") target.oncancel();
+    if (key === "escape" || key === "enter") target.blur();
+    return;
+  }
+  if (key === "enter" && target.closest("button, a")) return; // it presses that
+  const history = { z: event.shiftKey ? ACTIONS.redo : ACTIONS.undo, y: ACTIONS.redo };
   const numbered = /^[1-9]$/.test(key) ? () => chooseClass(store.classes[key - 1]) : undefined;
   const action = event.ctrlKey || event.metaKey ? history[key] : (KEYS[key] ?? numbered);
   if (!action || event.altKey) return;
   event.preventDefault();
   action();
 };
-onresize = draw;
 
-byId("typed-count").onchange = ({ target }) => {
-  const count = target.valueAsNumber;
-  target.value = "";
-  if (count >= 0) store.change(view.position, (changed) => Object.assign(changed, { marks: null, count }));
-  show();
-};
-byId("new-class").onchange = ({ target }) => {
-  const label = target.value.trim();
-  target.value = "";
-  if (label && !store.classes.includes(label)) store.classes.push(label);
-  if (label) chooseClass(label);
-};
-byId("confirm").onclick = confirmFrame;
-byId("empty").onclick = markEmpty;
-byId("undo").onclick = KEYS.u;
+/** `take` gets the text when the field is left, but not on Escape, or for another window. */
+function onEntry(field, take) {
+  field.oncancel = () => (field.value = "");
+  field.onblur = () => {
+    if (document.activeElement === field) return;
+    const text = field.value.trim();
+    field.value = "";
+    if (text) take(text);
+  };
+}
+
+onEntry(byId("typed-count"), (text) => {
+  if (/^\d{1,6}$/.test(text)) store.changeFrame(view.name, { marks: null, count: Number(text) });
+  else complain(`"${text}" is not a count. Type a whole number.`);
+});
+onEntry(byId("new-class"), (text) => {
+  const known = store.classes.find((label) => label.toLowerCase() === text.toLowerCase());
+  if (!known) store.addClass(text);
+  chooseClass(known ?? text);
+});
+for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = action;
 for (const button of byId("tools").children) button.onclick = () => chooseTool(button.dataset.tool);
-byId("labels-name").textContent = hasBoxes ? "Boxes" : "People";
-byId("naming").hidden = !hasBoxes;
-byId("counting").hidden = !store.takesCounts;
-byId("shapes-title").textContent = `Shapes in ${store.settingsName}`;
-go(0);

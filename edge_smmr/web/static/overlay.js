@@ -13,7 +13,13 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
+/** A click handler that a double click runs only once. */
+export const once = (action) => (event) => event.detail < 2 && action();
+
 export const pairs = (flat) => Array.from({ length: flat.length / 2 }, (_, i) => flat.slice(2 * i, 2 * i + 2));
+
+/** Two points are a rectangle's opposite corners. */
+const polygon = ([x1, y1, x2, y2, ...more]) => pairs(more.length ? [x1, y1, x2, y2, ...more] : [x1, y1, x2, y1, x2, y2, x1, y2]);
 
 export class Overlay {
   constructor(canvas) {
@@ -28,13 +34,16 @@ export class Overlay {
     this.pan = [0, 0];
   }
 
-  /** Zoom about the pointer, so that the place under it stays there. */
-  zoomAt(event, factor) {
+  /** Zoom, so that the place under the pointer stays there, or moves to `to`. */
+  zoomAt(event, factor, to = event) {
     const before = this.locate(event);
     this.zoom = Math.min(12, this.zoom * factor);
     if (this.zoom <= 1) return this.resetZoom();
-    const after = this.locate(event);
-    this.pan = this.pan.map((offset, axis) => offset + (after[axis] - before[axis]) * this.scale);
+    const after = this.locate(to);
+    this.pan = this.pan.map((offset, axis) => {
+      const most = (this.size[axis] * this.scale) / 2;
+      return Math.max(-most, Math.min(most, offset + (after[axis] - before[axis]) * this.scale));
+    });
   }
 
   /** Screen pixels to a picture's pixel. */
@@ -111,10 +120,10 @@ export class Overlay {
   }
 
   shapes({ region, zones, lines }) {
-    if (region) this.path(pairs(region), SHAPE_COLOURS.region, true);
+    if (region) this.path(polygon(region), SHAPE_COLOURS.region, true);
     if (region) this.tag("region", region, SHAPE_COLOURS.region);
     for (const [name, flat] of Object.entries(zones)) {
-      this.path(pairs(flat), SHAPE_COLOURS.zones, true);
+      this.path(polygon(flat), SHAPE_COLOURS.zones, true);
       this.tag(name, flat, SHAPE_COLOURS.zones);
     }
     for (const [name, [x1, y1, x2, y2]] of Object.entries(lines)) {

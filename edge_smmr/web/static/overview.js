@@ -1,12 +1,10 @@
 import { byId, element } from "./overlay.js";
-import { countText, detailRows, drawChart, poll, showStatus } from "./readings.js";
+import { countText, detailRows, drawChart, linkTo, poll, showStatus } from "./readings.js";
 
 const cards = new Map(); // by name; a card stays, so that a click on it is never lost
 
 function cardOf(name) {
   if (!cards.has(name)) {
-    const query = new URLSearchParams(location.search);
-    query.set("camera", name);
     const parts = {
       status: element("span"),
       count: element("span", { className: "big" }),
@@ -16,7 +14,7 @@ function cardOf(name) {
     };
     const title = element("div", { className: "row" }, element("b", {}, name), parts.status);
     const count = element("div", {}, parts.count, " ", parts.unit);
-    byId("cameras").append(element("a", { className: "card", href: `?${query}` }, title, count, parts.details, parts.chart));
+    byId("cameras").append(element("a", { className: "card", href: linkTo(name) }, title, count, parts.details, parts.chart));
     cards.set(name, parts);
   }
   return cards.get(name);
@@ -25,18 +23,18 @@ function cardOf(name) {
 function show(camera) {
   const card = cardOf(camera.name);
   showStatus(card.status, camera.status);
-  card.count.textContent = countText(camera, camera.smoothed);
-  card.unit.textContent = camera.smoothed == null ? "" : camera.unit;
+  card.count.textContent = countText(camera, camera.count);
+  card.unit.textContent = camera.count == null ? "" : camera.unit;
   const advice = camera.advice ? [element("p", { className: "quiet" }, camera.advice)] : [];
   const alert = camera.alert ? [element("p", { className: "bad" }, "Occupancy alert")] : [];
-  card.details.replaceChildren(...alert, ...(advice.length ? advice : detailRows(camera)));
+  card.details.replaceChildren(...alert, ...advice, ...detailRows(camera).filter((row) => !advice.length || row.lastChild.textContent !== "unknown"));
   drawChart(card.chart, camera.history);
 }
 
-poll("cameras", 1000, (cameras) => {
-  const lost = [...cards.keys()].map((name) => ({ name, status: "no connection", history: [] }));
+poll("cameras", 1000, (cameras, absence) => {
+  const lost = [...cards.keys()].map((name) => ({ name, ...absence }));
   (cameras ?? lost).forEach(show);
   const counting = cameras?.filter((camera) => camera.status === "ok").length;
-  byId("summary").textContent = cameras ? `${counting} of ${cameras.length} counting` : "no connection";
+  byId("summary").textContent = cameras ? `${counting} of ${cameras.length} counting` : absence.status;
   byId("summary").className = `badge ${cameras && counting === cameras.length ? "good" : "bad"}`;
 });

@@ -1,5 +1,5 @@
 import { CLASS_COLOURS, Overlay, byId, element } from "./overlay.js";
-import { countText, detailRows, drawChart, poll, showStatus } from "./readings.js";
+import { countText, detailRows, drawChart, linkTo, poll, showStatus } from "./readings.js";
 
 const overlay = new Overlay(byId("picture"));
 const classes = [];
@@ -9,14 +9,15 @@ function showNumbers(state) {
   if (state.unit) byId("unit").textContent = state.unit;
   showStatus(byId("status"), state.status);
   byId("alert").hidden = !state.alert;
-  byId("count").textContent = countText(state, state.smoothed);
+  byId("count").textContent = countText(state, state.count);
   byId("details").replaceChildren(...detailRows(state));
+  byId("why").hidden = state.status === "ok";
+  byId("cause").textContent = `No count: ${byId("status").textContent}`;
+  byId("advice").textContent = state.advice ?? "";
 }
 
-async function showPicture(state) {
-  if (!state.picture) return overlay.begin(null, overlay.size);
-  const picture = element("img", { src: `data:image/jpeg;base64,${state.picture}` });
-  await picture.decode();
+function showPicture(state, picture) {
+  if (!picture) return overlay.begin(null, overlay.size);
   overlay.begin(picture, state.size);
   if (state.density) overlay.heat(state.density);
   for (const { box, point, label, track } of state.objects) {
@@ -28,14 +29,14 @@ async function showPicture(state) {
   overlay.shapes(state.shapes);
 }
 
-const query = new URLSearchParams(location.search);
-byId("back").hidden = !query.has("camera");
-query.delete("camera");
-byId("back").href = `?${query}`;
+byId("back").hidden = !new URLSearchParams(location.search).has("camera");
+byId("back").href = linkTo(null);
 
-poll("state", 150, async (answer) => {
-  const state = answer ?? { status: "no connection", history: [] };
+poll("state", 150, async (answer, absence) => {
+  const state = answer ?? absence;
+  const picture = state.picture && element("img", { src: `data:image/jpeg;base64,${state.picture}` });
+  await picture?.decode(); // first, so that the numbers and the picture change together
   showNumbers(state);
   drawChart(byId("chart"), state.history);
-  await showPicture(state);
+  showPicture(state, picture);
 });

@@ -9,7 +9,7 @@ export const countText = (state, count) => count?.toFixed(state.unit === "people
 
 export function showStatus(badge, status) {
   badge.textContent = words(status);
-  badge.className = `badge ${status === "ok" ? "good" : "bad"}`;
+  badge.className = `badge ${{ ok: "good", finished: "quiet", connecting: "quiet" }[status] ?? "bad"}`;
 }
 
 export function detailRows(state) {
@@ -44,11 +44,34 @@ export function drawChart(canvas, history) {
   context.fillText("now", width - 24, height - 2);
 }
 
-/** Hand each answer from `path` to `show`, or null when there is none. */
+/** The address of a camera's page, or of all cameras'. The token stays exactly as it was written. */
+export function linkTo(camera) {
+  const kept = location.search.slice(1).split("&").filter((part) => part && !part.startsWith("camera="));
+  return `?${[...kept, ...(camera === null ? [] : [`camera=${encodeURIComponent(camera)}`])].join("&")}`;
+}
+
+const absence = (status, advice) => ({ status, advice, history: [] });
+const WAITING = absence("connecting", "Asking for the present count.");
+const LOST = absence("no connection", "edge-smmr does not answer. Check that it is running, and the network. This page keeps trying.");
+const REFUSED = absence("wrong token", "The camera now has another token. Reload this page to enter it.");
+
+/** Hand each answer from `path` to `show`; or null, and a camera's state that says why. */
 export async function poll(path, milliseconds, show) {
-  const ask = async () => (await fetch(path + location.search, { signal: AbortSignal.timeout(4000) })).json();
+  let absences = 0;
+  // What a hidden page last showed must not pass for the present when it comes back.
+  for (const event of ["visibilitychange", "freeze"]) document.addEventListener(event, () => (absences++, show(null, WAITING)));
+
+  async function ask() {
+    const reply = await fetch(path + location.search, { signal: AbortSignal.timeout(4000) });
+    if (reply.ok) return [await reply.json()];
+    return [null, reply.status === 401 ? REFUSED : absence("refused", await reply.text())];
+  }
+
   while (true) {
-    if (!document.hidden) await ask().catch(() => null).then(show).catch(console.error);
+    if (!document.hidden) {
+      const [before, answer] = [absences, await ask().catch(() => [null, LOST])];
+      if (before === absences) await Promise.resolve(show(...answer)).catch(console.error);
+    }
     await new Promise((resolve) => setTimeout(resolve, milliseconds));
   }
 }

@@ -1,6 +1,6 @@
-// What the pointer does. A mark is {at: [x, y]} or {at: [x, y, width, height], label}.
+// The geometry of marks. A mark is {at: [x, y]} or {at: [x, y, width, height], label}.
 
-const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const between = (a, b) => [Math.min(a[0], b[0]), Math.min(a[1], b[1]), Math.abs(a[0] - b[0]), Math.abs(a[1] - b[1])];
 export const corners = ([x, y, width, height]) => [[x, y], [x + width, y], [x + width, y + height], [x, y + height]];
 
@@ -36,5 +36,3 @@ export function grabBox(marks, from, reach, selected, size) {
 /** Whether a click at `at` ends a polygon: on its first corner, or twice on its last. */
 export const closes = (points, at, reach) =>
   points.length > 2 && [points[0], points.at(-1)].some((point) => distance(point, at) < reach);
-
-export const hasMoved = (from, to, reach) => distance(from, to) > reach / 3;
