@@ -153,7 +153,8 @@ def test_it_ends_cleanly(plaza, ending):
             process.send_signal(signal.SIGINT)
             process.stdout.read()
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        said = process.stderr.read()
+        assert (said[:10], said.count(b"\n"), process.wait()) == (b"Stopped at", 1, 0)
     assert 0 < Video(Path("out.mp4")).count_frames() < 60
 
 

@@ -82,11 +82,11 @@ def test_two_tabs_on_one_frame_are_a_conflict(taught, page, browser, choice, cou
         page.route("**/session*", lambda route: route.fulfill(body="null"))  # it is not told
         first.click(500, 400)
         first.saved()
-        second.press("Enter", "e")
+        second.press("Enter")
         page.wait_for_selector("#conflict[open]")
         assert first.counts()["1.png"] == ("checked", 3)
         page.click(f"#conflict [value={choice}]")
-        assert second.counts() == {"0.png": ("checked", 0), "1.png": ("checked", count)}
+        assert second.counts() == UNTOUCHED | {"1.png": ("checked", count)}
         first.page.wait_for_selector(f"#count:text('{count}')")
 
 

@@ -68,6 +68,6 @@ def test_import_boundaries():
 
 def test_a_desktop_command_on_a_device_names_the_install():
     hide = "import sys; sys.modules['onnx'] = None; sys.argv[1:] = ['export', 'model.pkl']"
-    done = run_python(f"{hide}; import edge_smmr.__main__")
+    done = run_python(f"{hide}; from edge_smmr.__main__ import run; run()")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert 'pip install ".[train]"' in done.stderr

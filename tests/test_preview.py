@@ -72,12 +72,12 @@ def test_the_total_is_the_zones_and_a_cause_stands_in_the_picture(page, size):
         seen = set()
 
         def is_dark():
-            texts = "#count, #details b"
-            seen.add(tuple(page.eval_on_selector_all(texts, "all => all.map(e => e.textContent)")))
+            texts = "[...document.querySelectorAll('#count, #details b')].map(e => e.textContent)"
+            seen.add(tuple(page.evaluate(texts)))
             return "Add light" in page.inner_text("#why")
 
         wait_for(is_dark)
         box = page.locator("#count").bounding_box()
     assert len(seen) > 2
-    assert all(len(set(texts)) == 1 for texts in seen)
+    assert not [texts for texts in seen if len(set(texts)) > 1]
     assert box["x"] < size[0] - 100 and box["y"] + box["height"] < size[1]

@@ -35,7 +35,7 @@ byId("back").href = linkTo(null);
 poll("state", 150, async (answer, absence) => {
   const state = answer ?? absence;
   const picture = state.picture && element("img", { src: `data:image/jpeg;base64,${state.picture}` });
-  await picture?.decode(); // first, so that the numbers and the picture change together
+  if (picture) await picture.decode(); // first, so that the numbers and the picture change together
   showNumbers(state);
   drawChart(byId("chart"), state.history);
   showPicture(state, picture);
