@@ -8,8 +8,8 @@ import edge_smmr  # noqa: F401  (turns onnxruntime's telemetry off before anythi
 from benchmarks.common import Bench
 
 PARTS = (
-    *("accuracy", "conditions", "ablations", "peers", "teaching", "papers"),
-    *("speed", "live", "scale", "service"),
+    *("accuracy", "conditions", "ablations", "peers", "teaching", "papers", "street"),
+    *("speed", "live", "scale", "service", "history"),
 )
 
 parser = argparse.ArgumentParser(

@@ -113,6 +113,12 @@ class Bench:
     def models(self, scene: str) -> list[Path]:
         return [self.model(scene, seed=seed) for seed in range(self.seeds)]
 
+    def taught(self, scene: str, task: str, footage: Path) -> Path:
+        path = self.out / f"{scene}-{task}.onnx"
+        if not path.exists():
+            cli("teach", "--task", task, "--source", footage, "-o", path.with_suffix(".pkl"))
+        return path
+
     def _by_day(self) -> Path:
         """avenue's training frames from 09:00 to 16:59."""
         folder = self.out / "avenue-by-day"

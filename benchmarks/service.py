@@ -55,7 +55,8 @@ def memory(bench: Bench) -> list[object]:
     subprocess.run([*ffmpeg, "-i", bench.video("pets"), *coding, clip], check=True)
     repeat = ["-stream_loop", str(FRAMES // 190), "-i", clip, "-c", "copy", long]
     subprocess.run([*ffmpeg, *repeat], check=True)
-    (bench.out / "long.csv").unlink(missing_ok=True)
+    for name in ("long.csv", "long.db"):
+        (bench.out / name).unlink(missing_ok=True)
     with broker(program("mosquitto"), bench.out) as server:
         command = _camera(bench, long)
         command += [
@@ -71,6 +72,8 @@ def memory(bench: Bench) -> list[object]:
         command += [
             "--mqtt",
             f"mqtt://127.0.0.1:{server.port}",
+            "--history",
+            bench.out / "long.db",
             "--metrics",
             "--port",
             port,

@@ -70,15 +70,20 @@ def _frames(bench: Bench) -> Iterator[list[object]]:
             frame = cv2.resize(first, size)
             yield row(scene, f"predict, {size[0]}×{size[1]}", lambda m=model, f=frame: m.predict(f))
 
+    def everything(scene: str, counter: Counter) -> Callable[[], bytes]:
+        images = _test_frames(bench, scene, 30)
+        there_and_back = zip(itertools.cycle(images + images[::-1]), itertools.count(0, 0.1))
+        return lambda: encode_result(counter.update(*next(there_and_back)))
+
     counter = Counter(bench.model("freeway"), lines={"a": [0, 400, 640, 400]})
-    images = _test_frames(bench, "freeway", 30)
-    there_and_back = enumerate(itertools.cycle(images + images[::-1]))
-
-    def everything() -> bytes:
-        index, image = next(there_and_back)
-        return encode_result(counter.update(image, index / 10))
-
-    yield row("freeway", "predict, tracks, a line and JSON, 640×640", everything)
+    yield row("freeway", "tracks, a line and JSON", everything("freeway", counter))
+    counter = Counter(
+        bench.taught("pets", "street", bench.video("pets", "train")),
+        lines={"a": [300, 576, 300, 0], "b": [600, 576, 600, 0]},
+        zones={"lamp": [330, 150, 560, 330]},
+        ground=np.loadtxt(bench.data / "pets/ground.csv", delimiter=",", skiprows=1),
+    )
+    yield row("pets as street", "two lines, a zone, speeds and JSON", everything("pets", counter))
 
 
 def _after_decoding(bench: Bench) -> Iterator[list[object]]:

@@ -16,9 +16,15 @@ td:first-child, th:first-child, .words td, .words th { text-align: left }
 img, svg { max-width: 100%; height: auto }
 figure { display: inline-block; max-width: 100%; margin: 0 8px 12px 0; vertical-align: top }
 figcaption { font-size: 13px; width: 0; min-width: 100% } .quiet { color: #5a6575 }
+.chart { display: block } summary { margin: .8em 0 .3em; font-weight: 600; cursor: pointer }
+.camera { font-size: 1.8em; border: 0 }
 .verdict { padding: .2em 1em; border-left: 6px solid #5a6575; background: #f3f5f8 }
 .good { border-color: #2a9d55 } .fair { border-color: #e0a020 } .poor { border-color: #d23c32 }
-@media print { body { margin: 0; font-size: 11px } * { print-color-adjust: exact } }
+@media print {
+  body { margin: 0; font-size: 11px } * { print-color-adjust: exact } td, th { padding: 1px 5px }
+  .wide { overflow: visible } .camera ~ .camera { break-before: page }
+  details:not([open]) { display: none }
+}
 """
 
 
@@ -37,16 +43,19 @@ def tag(name: str, text: str, kind: str = "") -> str:
 
 
 def table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), kind: str = "numbers") -> str:
-    lines = ["".join(tag("th", cell) for cell in header)] * bool(header)
-    lines += ["".join(tag("td", cell) for cell in row) for row in rows]
-    return f"<div class=wide><table class={kind}><tr>{'<tr>'.join(lines)}</table></div>"
+    head = f"<thead><tr>{''.join(tag('th', cell) for cell in header)}</thead>" * bool(header)
+    body = "".join(f"<tr><td>{'<td>'.join(map(escape, row))}" for row in rows)
+    return f"<div class=wide><table class={kind}>{head}{body}</table></div>"
 
 
-def figure(content: str, caption: str) -> str:
+def figure(content: str, caption: str, kind: str = "picture") -> str:
     """`content` is HTML already."""
-    return f"<figure>{content}{tag('figcaption', caption)}</figure>"
+    return f"<figure class={kind}>{content}{tag('figcaption', caption)}</figure>"
 
 
 def image(content: bytes, kind: str, description: str, width: int) -> str:
-    source = f"data:image/{kind};base64,{b64encode(content).decode()}"
-    return f'<img alt="{escape(description)}" width={width} src="{source}">'
+    return f'<img alt="{escape(description)}" width={width} src="{data_address(content, kind)}">'
+
+
+def data_address(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{b64encode(content).decode()}"

@@ -9,15 +9,10 @@ from edge_smmr.errors import InputError
 class Task:
     name: str
     label_kinds: tuple[str, ...]  # that it can be trained on
-    # Teacher's class -> ours. Empty when `teach` does not cover the task.
-    teacher_classes: dict[str, str]
+    classes: list[str]  # that `teach` and `label` offer; none where they do not cover the task
     # Whether `camera` can run it.
     live: bool = False
-
-    @property
-    def classes(self) -> list[str]:
-        """Unless the labels have others."""
-        return list(self.teacher_classes.values())
+    unit: str = ""  # what it counts; also the name of JSON's list of them
 
     @property
     def frame_labels(self) -> str:
@@ -25,18 +20,25 @@ class Task:
         return "points" if "points" in self.label_kinds else "boxes"
 
 
-_VEHICLES = ("car", "truck", "bus", "motorcycle")
+_VEHICLES = ["car", "truck", "bus", "motorcycle"]
+_ROAD_USERS = ["person", "bicycle", "motorcycle", "car", "bus", "truck"]
+_PEOPLE = {"person", "persons", "people", "pedestrian", "pedestrians", "human", "head"}
 
 TASKS = {
     task.name: task
     for task in (
-        Task("crowd", ("points", "boxes", "counts"), {"person": "person"}, live=True),
-        Task("vehicle", ("boxes", "classes"), {name: name for name in _VEHICLES}, live=True),
-        Task("viewpoint", ("angles",), {}),
-        Task("age", ("ages",), {}),
+        Task("crowd", ("points", "boxes", "counts"), ["person"], True, "people"),
+        Task("vehicle", ("boxes", "classes"), _VEHICLES, True, "vehicles"),
+        Task("street", ("boxes",), _ROAD_USERS, True, "objects"),
+        Task("viewpoint", ("angles",), [], unit="degrees"),
+        Task("age", ("ages",), [], unit="years"),
     )
 }
 LIVE_TASKS = [name for name, task in TASKS.items() if task.live]
+
+
+def is_person(name: str) -> bool:
+    return name.casefold() in _PEOPLE
 
 
 def get_task(name: str) -> Task:

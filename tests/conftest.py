@@ -6,6 +6,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the program is started hundre
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 from contextlib import suppress
+from types import SimpleNamespace
 
 import av
 import pytest
@@ -13,7 +14,7 @@ from helpers import program
 from hypothesis import settings
 
 from benchmarks.services import encode, rtsp_camera, wait_for
-from edge_smmr.data import synthetic
+from edge_smmr.data import junction, synthetic
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -34,6 +35,13 @@ def plaza(tmp_path_factory):
 @pytest.fixture(scope="session")
 def road(tmp_path_factory):
     return _split("vehicle", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def crossroads(tmp_path_factory):
+    """40 s of traffic in a folder, and the journeys that it shows."""
+    folder = tmp_path_factory.mktemp("crossroads")
+    return SimpleNamespace(folder=folder, journeys=junction.write_junction(folder, 400, seed=7))
 
 
 @pytest.fixture(scope="session")

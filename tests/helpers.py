@@ -20,7 +20,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from benchmarks.common import find_program
 from benchmarks.services import wait_for
-from edge_smmr.data import synthetic
+from edge_smmr.data import junction, synthetic
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "edge_smmr"]
@@ -30,6 +30,8 @@ CROWD, VEHICLE, CROPS = (STORED / f"{name}.onnx" for name in ("crowd", "vehicle"
 
 # And as format 2 has them, with `novelty` and the statuses that follow the error.
 CROWD_2, VEHICLE_2 = (STORED.with_name("v2") / f"{name}.onnx" for name in ("crowd", "vehicle"))
+STORED_3 = STORED.with_name("v3")
+STREET = STORED_3 / "street.onnx"  # of the drawn crossroads
 PEOPLE = ("camera", "--model", CROWD_2)
 ODD_NAME = '<b>"door" }} #+/é'
 
@@ -94,6 +96,13 @@ def shifted(image, right, down=0):
 def counting(url, *flags):
     """The command that counts people there, in JSON."""
     return [*COMMAND, *PEOPLE, "--json", "--source", url, *flags]
+
+
+def street_flags(crossroads):
+    """The command that counts the crossroads, with its lines and ground points."""
+    named = (("--line", f"{arm}={str(ends)[1:-1]}") for arm, ends in junction.lines().items())
+    shapes = [*(part for pair in named for part in pair), "--ground", str(junction.ground())[1:-1]]
+    return "camera", "--model", STREET, "--source", crossroads.folder / "video.mp4", *shapes
 
 
 def served_at(camera):

@@ -28,7 +28,7 @@ from hypothesis import strategies as st
 
 from benchmarks.services import Running, wait_for
 from edge_smmr.camera import Counter, clock
-from edge_smmr.camera.outputs import background, csv_log
+from edge_smmr.camera.outputs import background, csv_log, dating
 from edge_smmr.camera.outputs.background import BackgroundWriter
 
 
@@ -199,7 +199,7 @@ def test_no_row_bears_an_unset_clocks_date(monkeypatch, is_ever_set):
     monkeypatch.setattr(clock, "HARDWARE_CLOCK", Path("absent"))
     right = datetime(2027, 1, 9, 8).timestamp()
     boot = right - 7 * 86400
-    monkeypatch.setattr(csv_log, "_boot_time", lambda: boot)
+    monkeypatch.setattr(dating, "_boot_time", lambda: boot)
     counter = Counter(CROWD_2)
     log = csv_log.CsvLog(Path("log.csv"), 1, replace(counter.layout, is_live=True))
     for index, image in enumerate(frames_of("crowd", 40)):

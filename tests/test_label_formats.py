@@ -36,7 +36,8 @@ VOC = each(
 CVAT = each('<box label="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}"/>')
 MASKS = (
     '<mask label="person" rle="0, 9" left="20" top="10" width="40" height="30"/>'
-    '<polygon label="car" points="70,5;90,5;80,25"/>'
+    '<skeleton label="car"><points points="70,5"/><points points="90,25"/>'
+    '<points outside="1" points="0,0"/></skeleton>'
 )
 IMAGES = (
     '<annotations><image id="0" name="a.png">{}</image><image id="1" name="b.png"/></annotations>'
@@ -82,6 +83,16 @@ EXPORTS = {
         "a.txt": YOLO.format(""),
         "obj.names": "person\ncar",
         "train.txt": "data/obj_train_data/a.png\ndata/obj_train_data/b.png\n",
+    },
+    "pose-unmarked": {
+        "a.txt": "0 .4 .5 .4 .6 .8 7\n1 .8 .3 .2 .4 .75 .2 .85 .4\n",
+        "b.txt": "",
+        "a.names": "person\ncar",
+    },
+    "outlines": {
+        "a.txt": "0 .2 .2 .6 .2 .4 .8\n1 .7 .1 .9 .1 .9 .5 .7 .5\n",
+        "b.txt": "",
+        "a.names": "person\ncar",
     },
     "pose": {"a.txt": YOLO.format(" .1 .1 2 0 0 0"), "b.txt": "", "a.names": "person\ncar"},
 }

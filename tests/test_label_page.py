@@ -96,6 +96,13 @@ def test_rows_that_an_editor_adds_meanwhile_stay(taught, page):
         (taught / "points.csv").write_text(f"{TAUGHT}2.png,5,5,,\n")
         canvas.press("Enter")
         assert canvas.counts() == UNTOUCHED | {"1.png": ("checked", 2), "2.png": ("given", 1)}
+        noted = (taught / "points.csv").read_text().replace(
+            "doubt", "doubt,note"
+        ) + "2.png,6,6,,,tall\n"
+        (taught / "points.csv").write_text(noted)
+        canvas.press("Enter")
+        page.wait_for_selector("#notice:has-text('points.csv.bak2')")
+    assert (taught / "points.csv.bak2").read_text() == noted
 
 
 def test_nothing_is_checked_by_accident(taught, page):
@@ -103,6 +110,9 @@ def test_nothing_is_checked_by_accident(taught, page):
         canvas = Canvas(page, url)
         canvas.draw("l", (10, 240), (600, 240))
         canvas.press("Enter", "a", "c", "7", "Escape")
+        page.click("#undo")
+        canvas.press("Enter")
+        assert page.is_enabled("#redo")
         page.focus("#zoom-out")
         canvas.press("Enter")
         assert canvas.counts() == UNTOUCHED
@@ -158,7 +168,9 @@ def test_on_a_tablet(taught, browser, size):
     ):
         page = tablet.new_page()
         canvas, fingers = Canvas(page, url), tablet.new_cdp_session(page)
-        assert canvas.place(640, 0)[0] - canvas.place(0, 0)[0] > 0.98 * size[0]
+        (left, _), (right, bottom) = canvas.place(0, 0), canvas.place(640, 480)
+        assert right - left > (0.98 if size[0] < size[1] else 0.75) * size[0]
+        assert bottom <= size[1] + 1
         page.touchscreen.tap(*canvas.place(100, 200))
         page.tap("#remove")
         assert canvas.counts()["1.png"] == ("checked", 1)

@@ -10,6 +10,7 @@ import pytest
 from helpers import PEOPLE, frames_of, json_lines, write_images
 from labelling import Canvas, labelling
 
+from benchmarks.services import wait_for
 from edge_smmr.errors import InputError
 from edge_smmr.web.labelling.shape_file import ShapeFile
 
@@ -66,7 +67,6 @@ def test_renaming_and_removing_keep_the_rest_of_the_file(page):
         canvas = Canvas(page, url)
         page.locator("#shapes input").first.fill("till 1")
         page.keyboard.press("Tab")
-        page.keyboard.press("Tab")
         page.keyboard.type("exit\n", delay=40)
         assert not canvas.saved()
         text = text.replace("queue =", '"till 1" =').replace('"queue"', '"till 1"')
@@ -86,6 +86,27 @@ def test_renaming_and_removing_keep_the_rest_of_the_file(page):
     assert "frame_size" not in settings()
     assert Path("camera.toml").is_symlink()
     assert Path("real.toml").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_rectangle_on_the_ground_gives_points_and_a_grid(page):
+    pink = """c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data
+        .filter((v, i, all) => i % 4 == 0 && Math.min(v, all[i + 2]) - all[i + 1] > 50).length"""
+    with labelling("data") as (url, _):
+        canvas = Canvas(page, url)
+        for third, remark in (((560, 400), "one line"), ((400, 200), "")):
+            page.keyboard.press("a")
+            canvas.draw("g", (100, 400), (500, 400), third, (200, 200))
+            for field, metres in zip(
+                page.locator("#rectangle input").all(), ("6", "7,5"), strict=True
+            ):
+                field.fill(metres)
+            before = page.eval_on_selector("#picture", pink)
+            page.click("#save-ground")
+            page.wait_for_selector(f"#notice:has-text('{remark}')")
+        wait_for(lambda: page.eval_on_selector("#picture", pink) > before + 3000)
+    expected = [100, 400, 0, 0, 500, 400, 6, 0, 400, 200, 6, 7.5, 200, 200, 0, 7.5]
+    assert settings()["ground"] == pytest.approx(expected, rel=0.02)
+    assert "people" in json_lines(*PEOPLE, "--config", "camera.toml", "--source", "data")[0]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,17 @@ from helpers import ROOT
 PACKAGE = ROOT / "edge_smmr"
 # Each may import those after it, and the modules at the package's top.
 LAYERS = [
-    *("cli", "web", "teaching", "evaluation", "training", "export", "models", "features"),
+    *(
+        "cli",
+        "web",
+        "teaching",
+        "evaluation",
+        "history",
+        "training",
+        "export",
+        "models",
+        "features",
+    ),
     *("graphs", "camera", "counting", "data", "sources", "runtime"),
 ]
 
@@ -57,9 +67,9 @@ def imported_by(*packages):
 def test_import_boundaries():
     desktop = {f"edge_smmr.{name}" for name in ("data", "export", "features", "models", "training")}
     libraries = {"jax", "matplotlib", "onnx", "scipy", "sklearn", "spox", "tomlkit", "yaml"}
-    assert not imported_by("runtime/*.py", "camera/**/*.py", "cli/*.py", "web/monitor.py") & (
-        desktop | libraries
-    )
+    assert not imported_by(
+        "runtime/*.py", "camera/**/*.py", "cli/*.py", "web/monitor.py", "history/*.py"
+    ) & (desktop | libraries)
     assert "jax" not in imported_by(
         "export/*.py", "features/*.py", "data/*.py", "evaluation/evaluate.py"
     )

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from helpers import CROWD, STORED, cli, frames_of, log_rows, refused, shifted
+from helpers import CROWD, PEOPLE, STORED, STORED_3, cli, frames_of, log_rows, refused, shifted
 
 from edge_smmr.camera.settings import read_settings
+from edge_smmr.data import junction
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError, RunError
 from edge_smmr.export.model_file import load_model
@@ -20,7 +21,9 @@ from edge_smmr.files import atomic_path
 from edge_smmr.runtime import Model, load
 
 
-@pytest.mark.parametrize("name", ["crowd", "vehicle", "crops", "../v2/crowd", "../v2/vehicle"])
+@pytest.mark.parametrize(
+    "name", ["crowd", "vehicle", "crops", "../v2/crowd", "../v2/vehicle", "../v3/street"]
+)
 def test_stored_models_open_and_export_the_same(name):
     trained = load_model(STORED / f"{name}.pkl")
     old, new = (
@@ -28,7 +31,8 @@ def test_stored_models_open_and_export_the_same(name):
         Model(to_onnx_bytes(trained), stretch=True),
     )
     assert old.info == new.info
-    scene = frames_of(old.info.task, 1)[0]
+    street = junction.render(junction.plan(1, 7), range(1))
+    scene = next(street)[0] if old.info.task == "street" else frames_of(old.info.task, 1)[0]
     for image in (trained.probe_inputs[0], scene, scene // 10, shifted(scene, 30, 20)):
         before, after = old.outputs(image), new.outputs(image)
         assert before.keys() == after.keys()
@@ -37,6 +41,12 @@ def test_stored_models_open_and_export_the_same(name):
         for key, value in before.items():
             rows = found if key in ("boxes", "scores", "probabilities") else ...
             np.testing.assert_allclose(after[key][rows], value[rows], atol=1e-4)
+
+
+def test_a_format_2_log_is_kept_as_it_is(plaza):
+    shutil.copy(STORED_3 / "counts.csv", "log.csv")
+    cli(*PEOPLE, "--source", plaza / "video.mp4", "--csv", "log.csv")
+    assert Path("log.csv").read_text().startswith((STORED_3 / "counts.csv").read_text())
 
 
 def test_a_format_1_paper_model_keeps_its_status():

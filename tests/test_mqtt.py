@@ -55,8 +55,20 @@ def test_mqtt_with_home_assistant_through_a_broker_restart(stream, tmp_path):
         "alert": None,
         "zones": {ODD_NAME: None},
         "lines": {"gate": None},
+        "waiting": {ODD_NAME: None},
+        "visits": {ODD_NAME: {"count": 7, "last": 2.5}},
     }
-    assert render(unknown) == ["None", "offline", "None", "None", "None", "None"]
+    assert render(unknown) == [
+        "None",
+        "offline",
+        "None",
+        "None",
+        "7",
+        "2.5",
+        "None",
+        "None",
+        "None",
+    ]
     assert all(re.fullmatch(r"[\w-]+", c["unique_id"], re.ASCII) for c in components.values())
 
 

@@ -3,8 +3,9 @@
 from edge_smmr.camera.counter import Counter
 from edge_smmr.camera.result import Result
 from edge_smmr.counting.alert import AlertSettings
-from edge_smmr.counting.events import Crossing, Event
+from edge_smmr.counting.events import Crossing, Event, Movement, Reset, Visit
 from edge_smmr.counting.lines import LineCount
+from edge_smmr.counting.occupancy import OccupancySettings, Occupants
 from edge_smmr.counting.sightings import Sighting
 from edge_smmr.counting.tracks import Track
 
@@ -14,7 +15,12 @@ __all__ = [
     "Crossing",
     "Event",
     "LineCount",
+    "Movement",
+    "OccupancySettings",
+    "Occupants",
+    "Reset",
     "Result",
     "Sighting",
     "Track",
+    "Visit",
 ]

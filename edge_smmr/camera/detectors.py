@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array, Image, Size
+from edge_smmr.counting.following import Following
 from edge_smmr.counting.motion import MotionFinder
 from edge_smmr.counting.people import MOST_PEOPLE, PeopleFinder
-from edge_smmr.counting.shapes import Shapes, contains, coverage
+from edge_smmr.counting.shapes import Shapes, coverage, is_inside
 from edge_smmr.counting.sightings import PERSON, Sighting
 from edge_smmr.counting.tracks import MotionModel
 from edge_smmr.errors import InputError
@@ -19,17 +20,10 @@ from edge_smmr.geometry import box_mask, crop
 from edge_smmr.runtime import Model, Vehicle
 from edge_smmr.runtime.metadata import UNKNOWN
 from edge_smmr.sources.frames import Picture
+from edge_smmr.tasks import LIVE_TASKS
 
 _PERSON_SIZE = 2.0  # in units of a person's spread in the density map
 _SOMEBODY = 0.7  # a count that is more than an empty scene's noise
-
-
-class Following(NamedTuple):
-    """How a detector's sightings are followed. Chosen on training footage."""
-
-    motion: MotionModel
-    margin: float  # of an object's size, by which it must be over a line
-    longest_step: float  # seconds between frames, beyond which it cannot be followed
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +35,12 @@ class Detection:
     count: float = 0
     zones: Sequence[float] = ()
     sightings: Sequence[Sighting] | None = ()  # None: too many to tell apart
+    inside: Sequence[Sequence[bool]] = ()  # by zone and sighting
     density: Array | None = None
 
 
 class Detector(Protocol):
     classes: list[str]  # in the order of a sighting's probabilities
-    least_share: float  # of a track's votes, under which its class is "unknown"
     following: Following
 
     def fit(self, size: Size, shapes: Shapes) -> None:
@@ -62,10 +56,6 @@ class Detector(Protocol):
 class DensityDetector:
     """People, from a density map. They are located one by one only to be followed."""
 
-    least_share = 0.0
-    # Places that are read from a density map are rough.
-    following = Following(MotionModel(0.5, 0.1, reach=1.1), 0.27, 0.4)
-
     def __init__(self, model: Model, follows: bool) -> None:
         if follows and not model.info.spread:
             raise InputError(
@@ -74,6 +64,9 @@ class DensityDetector:
                 "or use `teach`."
             )
         self.classes, self._model = [PERSON], model
+        # Places that are read from a density map are rough.
+        motion = MotionModel(0.5, 0.1, reach=1.1)
+        self.following = Following(motion, 0.27, 0.4, True, model.info.mark_height)
         self._grid = model.output_shape("density")
         self._find = PeopleFinder(self._grid, model.info.spread) if follows else None
 
@@ -82,6 +75,7 @@ class DensityDetector:
         self._size = _PERSON_SIZE * self._model.info.spread * float(self._cell.mean())
         self._region = None if shapes.region is None else coverage(shapes.region, size, self._grid)
         self._zones = [coverage(points, size, self._grid) for points in shapes.zones.values()]
+        self._outlines = [points.tolist() for points in shapes.zones.values()]
 
     def __call__(self, picture: Picture, small: Image) -> Detection:
         prediction = self._model.predict_resized(small, picture.size)
@@ -93,7 +87,9 @@ class DensityDetector:
             count = float(density.sum())
         density.flags.writeable = False
         zones = [float(np.vdot(density, share)) for share in self._zones]
-        return Detection("ok", prediction.novelty, count, zones, self._locate(density), density)
+        people = self._locate(density)
+        inside = [_within(zone, people or ()) for zone in self._outlines]
+        return Detection("ok", prediction.novelty, count, zones, people, inside, density)
 
     def occupied(self, detection: Detection, grid: Size) -> Array:
         density = cv2.resize(np.asarray(detection.density), grid)
@@ -112,8 +108,6 @@ class DensityDetector:
 class BoxDetector:
     """Boxes from a frame model, or from motion; a crop model may name them."""
 
-    following = Following(MotionModel(1.0, 0.5), 0.15, 0.6)
-
     def __init__(self, model: Model, classifier: Model | None) -> None:
         self._model, self._by_motion = model, model.info.kind == "crop"
         if classifier and (self._by_motion or classifier.info.kind != "crop"):
@@ -123,10 +117,12 @@ class BoxDetector:
             )
         self._classifier = model if self._by_motion else classifier
         self.classes = (self._classifier or model).info.classes
-        self.least_share = self._classifier.info.threshold if self._classifier else 0.0
+        least_share = self._classifier.info.threshold if self._classifier else 0.0
+        self.following = Following(MotionModel(1.0, 0.5), 0.15, 0.6, least_share=least_share)
 
     def fit(self, size: Size, shapes: Shapes) -> None:
-        self._size, self._shapes = size, shapes
+        self._size, self._region = size, None if shapes.region is None else shapes.region.tolist()
+        self._outlines = [points.tolist() for points in shapes.zones.values()]
         self._motion = MotionFinder() if self._by_motion else None
 
     def __call__(self, picture: Picture, small: Image) -> Detection:
@@ -143,10 +139,10 @@ class BoxDetector:
         if self._classifier:
             found = [_classified(self._classifier, picture.full(), one.box) for one in found]
         sightings = list(map(Sighting.of_box, found))
-        if self._shapes.region is not None:
-            sightings = list(compress(sightings, _within(self._shapes.region, sightings)))
-        zones = [int(_within(zone, sightings).sum()) for zone in self._shapes.zones.values()]
-        return Detection(status, novelty, len(sightings), zones, sightings)
+        if self._region:
+            sightings = list(compress(sightings, _within(self._region, sightings)))
+        inside = [_within(zone, sightings) for zone in self._outlines]
+        return Detection(status, novelty, len(sightings), list(map(sum, inside)), sightings, inside)
 
     def occupied(self, detection: Detection, grid: Size) -> Array:
         boxes = np.reshape([np.asarray(s.box) for s in detection.sightings or ()], (-1, 4))
@@ -158,5 +154,18 @@ def _classified(classifier: Model, image: Image, box: list[float]) -> Vehicle:
     return Vehicle(box, named.label or UNKNOWN, named.score or 0.0, named.probabilities or [])
 
 
-def _within(zone: Array, sightings: Sequence[Sighting]) -> Array:
-    return contains(zone, np.reshape([sighting[:2] for sighting in sightings], (-1, 2)))
+def _within(corners: list[list[float]], sightings: Sequence[Sighting]) -> list[bool]:
+    return [is_inside(corners, sighting.x, sighting.y) for sighting in sightings]
+
+
+def detector_for(model: Model, classifier: Model | None, follows: bool) -> Detector:
+    if model.info.task not in LIVE_TASKS:
+        raise InputError(
+            f"{model.name} is for the {model.info.task} task, which counts nothing. "
+            "Use `edge-smmr predict`, or give a crowd, vehicle or street model."
+        )
+    if classifier and model.info.task != "vehicle":
+        raise InputError("--classifier is for --task vehicle. Leave it out.")
+    if model.answer == "count":
+        return DensityDetector(model, follows)
+    return BoxDetector(model, classifier)

@@ -10,17 +10,23 @@ from edge_smmr.camera.outputs.readout import describe
 from edge_smmr.camera.result import Result
 from edge_smmr.images import size_of
 
-_CLASS_COLOURS = ((80, 220, 60), (255, 170, 50), (60, 160, 255), (220, 90, 230), (70, 230, 230))
+_CLASS_COLOURS = (
+    (80, 220, 60),
+    (255, 170, 50),
+    (60, 160, 255),
+    (220, 90, 230),
+    (70, 230, 230),
+    (110, 110, 255),
+)
 _ZONE, _LINE, _WHITE = (255, 210, 80), (60, 220, 255), (255, 255, 255)
 _FULL_HEAT = 90  # people, were the whole frame this dense
 
 
 def heat_map(image: Image, density: Array) -> Image:
-    heat = cv2.resize(
-        density * (density.size / _FULL_HEAT), size_of(image), interpolation=cv2.INTER_CUBIC
-    ).clip(0, 1)
+    full = max(_FULL_HEAT / density.size, density.max())  # a crowd must not be all one red
+    heat = cv2.resize(density / full, size_of(image), interpolation=cv2.INTER_CUBIC).clip(0, 1)
     colours = cv2.applyColorMap((60 + 195 * heat).astype(np.uint8), cv2.COLORMAP_TURBO)
-    opacity = np.minimum(1.5 * heat, 0.55, dtype=np.float32)
+    opacity = np.minimum(1.5 * heat, 0.45, dtype=np.float32)
     return cv2.blendLinear(colours, image, opacity, 1 - opacity)
 
 
@@ -55,10 +61,11 @@ def annotate(image: Image, result: Result) -> Image:
     image = image.copy() if result.density is None else heat_map(image, result.density)
     for track in result.tracks or ():
         colour = _CLASS_COLOURS[result.layout.classes.index(track.label) % len(_CLASS_COLOURS)]
+        speed = "" if track.speed is None else f", {track.speed:.0f} km/h"
         if box := track.sighting.box:
-            draw_box(image, list(box), f"{track.label} {track.number}", colour)
+            draw_box(image, list(box), f"{track.label} {track.number}{speed}", colour)
         else:
-            caption(image, str(track.number), [track.x, track.y], colour)
+            caption(image, f"{track.number}{speed}", [track.x, track.y], colour)
     for shapes, colour in ((result.shapes.zones, _ZONE), (result.shapes.lines, _LINE)):
         for name, points in shapes.items():
             cv2.polylines(image, [points.round().astype(np.int32)], True, colour, 2, cv2.LINE_AA)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge_smmr.camera.counter import Counter
+from edge_smmr.camera.doors import Building
 from edge_smmr.camera.find_model import find_model, load_for_task, teach_command
 from edge_smmr.camera.outputs import Output
 from edge_smmr.camera.outputs.health import HealthLog
@@ -16,13 +17,13 @@ from edge_smmr.camera.outputs.json_lines import JsonLines
 from edge_smmr.camera.outputs.latest import Latest
 from edge_smmr.camera.outputs.readout import Readout
 from edge_smmr.camera.outputs.stdout import StandardOutput
-from edge_smmr.camera.result import UNNAMED
+from edge_smmr.camera.result import UNNAMED, Result
 from edge_smmr.camera.settings import CameraSettings
 from edge_smmr.console import log, progress
 from edge_smmr.counting.shapes import Shapes
-from edge_smmr.errors import InputError
+from edge_smmr.errors import InputError, RunError
 from edge_smmr.sources.device import TIMEOUT, Demand
-from edge_smmr.sources.frames import Frame
+from edge_smmr.sources.frames import Frame, Picture
 from edge_smmr.sources.live import LiveFrames
 from edge_smmr.sources.source import Recording, Source
 
@@ -36,18 +37,23 @@ _LONGEST_PAUSE = 2.5  # seconds that playing in real time waits out of a gap
 class Camera:
     def __init__(self, settings: CameraSettings, is_alone: bool, stop: threading.Event) -> None:
         self.settings, self._is_alone, self._stop = settings, is_alone, stop
-        self.latest = Latest(settings.public_name(), settings.web.preview, self._patience)
+        self.latest = Latest(settings.public_name(), settings.web, self._patience)
         self.outputs: list[Output] = []
         self._closing = ExitStack()
         self._live: LiveFrames | None = None
 
-    def open(self, flagged: Shapes, stdout: StandardOutput) -> None:
-        """`flagged` are shapes from the command line."""
+    def open(
+        self, flagged: Shapes, stdout: StandardOutput | None, building: Building, now: float
+    ) -> None:
+        """`flagged` are shapes from the command line. A recording with no date begins `now`."""
         settings = self.settings
         settings.check()
-        self._counter = counter = _open_counter(settings, flagged)
-        source = Source(*settings.source)
+        self.counter = counter = _open_counter(settings, flagged, building)
+        self._closing.callback(counter.finish)
+        self.source = source = Source(*settings.source)
         self._recording = recording = source.recording
+        date = settings.start.timestamp() if settings.start else recording and recording.start
+        self.start, self.is_dated = date or now, bool(date)
         self.latest.layout = counter.layout = replace(counter.layout, is_live=source.is_live)
         if source.device:
             if settings.start or settings.frame_interval:
@@ -57,16 +63,16 @@ class Camera:
         if settings.csv.path:
             from edge_smmr.camera.outputs.csv_log import CsvLog
 
-            is_dated = bool(recording and (settings.start or recording.start))
-            self.add(CsvLog(settings.csv.path, settings.csv.interval, counter.layout, is_dated))
-            if recording and not is_dated:
-                log.warning("%s has no date, so its rows begin now. Give --start.", source.name)
+            self.add(CsvLog(settings.csv.path, settings.csv.interval, counter.layout, bool(date)))
+        if recording and not date and (settings.csv.path or settings.history.path):
+            log.warning("%s has no date, so its times are made up. Give --start.", source.name)
         if settings.save_video:
             from edge_smmr.camera.outputs.annotated_video import AnnotatedVideo
 
             used = [
                 Path(counter.model.name),
                 settings.csv.path,
+                settings.history.path,
                 *(recording.paths if recording else ()),
             ]
             if settings.save_video.resolve() in {path.resolve() for path in used if path}:
@@ -76,7 +82,10 @@ class Camera:
             rate = recording.fps if recording else _VEHICLE_FPS
             self.add(AnnotatedVideo(settings.save_video, min(rate, settings.fps or rate)))
         frames = recording.declared_frames if recording else 0
-        self.add(JsonLines(stdout) if settings.json else Readout(stdout, self._is_alone, frames))
+        if stdout:
+            self.add(
+                JsonLines(stdout) if settings.json else Readout(stdout, self._is_alone, frames)
+            )
         pickle_name = Path(counter.model.name).with_suffix(".pkl").name
         teach = teach_command(counter.layout.task, settings.source[0], pickle_name)
         self.add(HealthLog(teach))
@@ -89,21 +98,42 @@ class Camera:
     def run(self) -> None:
         """Count until the source ends or the service stops."""
         with self._closing:
-            for frame in self._played(self._recording) if self._recording else self._live or ():
-                result = self._counter.count(frame)
+            for result, picture in self._results():
                 for output in self.outputs:
-                    output.write(result, frame.picture)
+                    output.write(result, picture)
+
+    def _results(self) -> Iterator[tuple[Result, Picture | None]]:
+        """Visits that are still going on at the end are in the last result. A recording's results
+        wait a frame for that; a live camera's cannot, so its last one is given again."""
+        waits = (
+            self._recording and self.counter.layout.is_followed and not self.settings.web.preview
+        )
+        last: tuple[Result, Picture | None] | None = None
+        fault = None
+        try:
+            for frame in self._played(self._recording) if self._recording else self._live or ():
+                before, last = last, (self.counter.count(frame), frame.picture)
+                if ready := before if waits else last:
+                    yield ready
                 if self._stop.is_set():
                     if self._recording:
                         log.warning("Stopped at %.1f s, before the recording's end.", frame.time)
                     break
+        except (InputError, RunError) as error:
+            fault = error
+        visits = self.counter.finish()
+        if last and (waits or visits):
+            result = last[0] if waits else replace(last[0], events=(), observed=0.0)
+            yield result.with_events(visits), last[1]
+        if fault:
+            raise fault
 
     def close(self) -> None:
         self._closing.close()
 
     def _demand(self) -> Demand:
-        settings, layout = self.settings, self._counter.layout
-        size = self._counter.model.info.frame_size
+        settings, layout = self.settings, self.counter.layout
+        size = self.counter.model.info.frame_size
         demand = Demand(
             size=(size[0], size[1]) if size else None,
             is_rate_chosen=bool(settings.fps),
@@ -120,7 +150,6 @@ class Camera:
     def _played(self, recording: Recording) -> Iterator[Frame]:
         """With the wall clock's time: in real time for a viewer, and otherwise with progress."""
         settings = self.settings
-        start = settings.start.timestamp() if settings.start else recording.start or time.time()
         frames = recording.frames(settings.fps, settings.frame_interval)
         if self._is_alone and not settings.web.preview and not sys.stdout.isatty():
             total = recording.declared_frames
@@ -130,14 +159,14 @@ class Camera:
             if settings.web.preview:
                 due, last = due + min(frame.time - last, _LONGEST_PAUSE), frame.time
                 self._stop.wait(max(0, due - time.monotonic()))
-            yield replace(frame, clock=start + frame.time)
+            yield replace(frame, clock=self.start + frame.time)
 
     def _patience(self) -> float:
         pace = 1 / self.settings.fps if self.settings.fps else _KEY_FRAMES_WITHIN
         return (self._live.patience if self._live else TIMEOUT) + pace + 1
 
 
-def _open_counter(settings: CameraSettings, flagged: Shapes) -> Counter:
+def _open_counter(settings: CameraSettings, flagged: Shapes, building: Building) -> Counter:
     task, stretch = settings.task, settings.stretch
     if settings.model:
         model = load_for_task(settings.model, task, stretch)
@@ -151,6 +180,7 @@ def _open_counter(settings: CameraSettings, flagged: Shapes) -> Counter:
         zones=settings.zones,
         lines=settings.lines,
         region=settings.region,
+        ground=settings.ground,
         frame_size=settings.frame_size,
         unscaled=flagged,
         follow=settings.follow,
@@ -158,4 +188,7 @@ def _open_counter(settings: CameraSettings, flagged: Shapes) -> Counter:
         name=settings.name or UNNAMED,
         smoothing=settings.smoothing,
         alert=settings.alert,
+        alerts=settings.alerts,
+        occupancy=settings.occupancy,
+        building=building,
     )

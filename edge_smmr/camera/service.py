@@ -2,16 +2,19 @@
 
 import os
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import Self
 
 import cv2
 
+from edge_smmr.camera.doors import Building
 from edge_smmr.camera.loop import Camera
 from edge_smmr.camera.outputs.stdout import StandardOutput
 from edge_smmr.camera.outputs.watchdog import Watchdog
+from edge_smmr.camera.result import UNNAMED
 from edge_smmr.camera.settings import CameraSettings
 from edge_smmr.console import log, speaker
 from edge_smmr.counting.shapes import Shapes
@@ -22,8 +25,15 @@ class Service:
     """A lone camera's failure is raised. One of several is logged, and the rest go on."""
 
     def __init__(
-        self, settings: Sequence[CameraSettings], flagged: Shapes, stop: threading.Event
+        self,
+        settings: Sequence[CameraSettings],
+        flagged: Shapes,
+        stop: threading.Event,
+        equip: Callable[[Camera], None],
+        is_quiet: bool = False,
     ) -> None:
+        """`equip` adds to each opened camera the outputs that the layers above have. If it
+        `is_quiet`, results are not printed."""
         cv2.setNumThreads(1)  # on pictures this small, more only spin
         self._is_alone = len(settings) == 1
         self.cameras = [Camera(each, self._is_alone, stop) for each in settings]
@@ -31,14 +41,17 @@ class Service:
         with ExitStack() as stack:
             stdout = stack.enter_context(closing(StandardOutput(stop)))
             self._shared = stack.enter_context(ExitStack())  # closed after the cameras
+            building, now = Building(), time.time()
             for camera in self.cameras:
                 stack.callback(camera.close)
-                try:
-                    camera.open(flagged, stdout)
-                except (InputError, OSError) as error:
-                    self._fail(camera, error)
+            self._for_each(
+                lambda camera: camera.open(flagged, None if is_quiet else stdout, building, now)
+            )
+            self._share_doors(building)
+            self._for_each(equip)
             if any(camera.settings.mqtt.url for camera in self._opened):
                 self._connect_brokers()
+            building.keep_in_step(c.counter.layout.name for c in self._opened if c.source.recording)
             self._closing = stack.pop_all()
 
     @property
@@ -72,6 +85,22 @@ class Service:
             raise (InputError if is_input else RunError)(
                 f"Not every camera ran: see {names} above."
             )
+
+    def _for_each(self, step: Callable[[Camera], None]) -> None:
+        for camera in self._opened:
+            try:
+                step(camera)
+            except (InputError, RunError, OSError) as error:
+                self._fail(camera, error)
+
+    def _share_doors(self, building: Building) -> None:
+        doors = {
+            camera.settings.name or UNNAMED: layout.doors
+            if (layout := camera.latest.layout)
+            else None
+            for camera in self.cameras
+        }
+        self._for_each(lambda c: building.add(c.counter.layout.name, c.settings.occupancy, doors))
 
     def _run_one(self, camera: Camera) -> None:
         speaker.set(camera.latest.name)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from edge_smmr.counting.alert import AlertSettings
+from edge_smmr.counting.occupancy import OccupancySettings
 from edge_smmr.counting.shapes import Shapes
 from edge_smmr.errors import InputError
 from edge_smmr.sources.urls import redact
@@ -46,6 +47,13 @@ class WebSettings:
     host: str = "127.0.0.1"
     port: int = 8080
     token: str | None = None
+    private: bool = False
+
+
+@dataclass
+class HistorySettings:
+    path: Path | None = None
+    days: float | None = None
 
 
 @dataclass
@@ -66,15 +74,19 @@ class CameraSettings:
     save_video: Path | None = None
     frame_size: list[float] | None = None
     region: list[float] | None = None
+    ground: list[float] | None = None
     zones: dict[str, list[float]] = field(default_factory=dict)
     lines: dict[str, list[float]] = field(default_factory=dict)
     csv: CsvSettings = field(default_factory=CsvSettings)
     mqtt: MqttSettings = field(default_factory=MqttSettings)
     web: WebSettings = field(default_factory=WebSettings)
+    history: HistorySettings = field(default_factory=HistorySettings)
     alert: AlertSettings = field(default_factory=AlertSettings)
+    alerts: dict[str, AlertSettings] = field(default_factory=dict)
+    occupancy: dict[str, OccupancySettings] = field(default_factory=dict)
 
     def shapes(self) -> Shapes:
-        return Shapes.parse(self.zones, self.lines, self.region, self.frame_size)
+        return Shapes.parse(self.zones, self.lines, self.region, self.frame_size, self.ground)
 
     def public_name(self) -> str:
         """In MQTT, metrics and pages, where two unnamed cameras must not be taken for one."""
@@ -84,9 +96,9 @@ class CameraSettings:
     def check(self) -> None:
         """What types alone do not rule out."""
         if self.task and not get_task(self.task).live:
-            live = " or ".join(LIVE_TASKS)
+            live = ", ".join(LIVE_TASKS)
             raise InputError(
-                f"`camera` runs the task {live}. For {self.task}, use `edge-smmr predict`."
+                f"`camera` runs the tasks {live}. For {self.task}, use `edge-smmr predict`."
             )
         if not self.source:
             raise InputError("source is an empty list. Name a camera, or a recording's files.")
@@ -105,6 +117,7 @@ class CameraSettings:
             "fps": self.fps,
             "frame_interval": self.frame_interval,
             "mqtt.interval": self.mqtt.interval,
+            "history.days": self.history.days,
         }
         for key, value in positive.items():
             if value is not None and not 0 < value < math.inf:
@@ -138,13 +151,14 @@ def _beside(path: Path, source: str) -> str:
     return str(path.parent / source) if is_recording else source
 
 
-_DESCRIPTIONS = {
+_DESCRIPTIONS: dict[object, str] = {
     bool: "true or false",
     int: "a whole number",
     float: "a number",
     str: "text in quotes",
     Path: "a path in quotes",
     datetime: "a time without quotes, such as 2027-01-02T08:00:00",
+    list[str]: 'a list of names, such as ["door"]',
     list: "a list of numbers, such as [10, 20, 30, 40]",
 }
 
@@ -153,6 +167,8 @@ def _convert(value: Any, kind: Any, key: str, path: Path) -> Any:
     if isinstance(kind, types.UnionType):
         kind = get_args(kind)[0]
     origin = get_origin(kind) or kind
+    if kind is HistorySettings and isinstance(value, str):
+        value = {"path": value}
     if is_dataclass(kind) and isinstance(value, dict):
         known = {item.name: item.type for item in fields(kind)}
         for name in value.keys() - known.keys():
@@ -166,12 +182,14 @@ def _convert(value: Any, kind: Any, key: str, path: Path) -> Any:
         names = value if isinstance(value, list) else [value]
         return [str(n) if type(n) is int else _convert(n, str, "each source", path) for n in names]
     if origin is list and isinstance(value, list):
-        return [_convert(item, float, f"each item of {key}", path) for item in value]
+        # Points may be grouped, as in [[10, 20], [30, 40]].
+        items = (item for part in value for item in (part if isinstance(part, list) else [part]))
+        return [_convert(item, get_args(kind)[0], f"each item of {key}", path) for item in items]
     if kind is Path and isinstance(value, str):
         return path.parent / Path(value).expanduser()
     if type(value) is kind or (type(value) is int and kind is float):
         return value if kind is datetime else origin(value)
-    wanted = _DESCRIPTIONS.get(origin, f"a [{key}] section")
+    wanted = _DESCRIPTIONS.get(kind) or _DESCRIPTIONS.get(origin, f"a [{key}] section")
     raise InputError(f"{path}: {key} should be {wanted}.")
 
 

@@ -4,20 +4,21 @@ import os
 import signal
 import threading
 from contextlib import ExitStack
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from edge_smmr.cli.options import Stretch
+from edge_smmr.cli.options import Lines, Stretch, Zones
 from edge_smmr.console import log
 from edge_smmr.errors import InputError
+from edge_smmr.times import parse_time
 
 
 def command(
     task: Annotated[
-        str | None, Option(metavar="TASK", help="crowd or vehicle; the model's if not given.")
+        str | None,
+        Option(metavar="TASK", help="crowd, vehicle or street; the model's if not given."),
     ] = None,
     model: Annotated[
         Path | None,
@@ -31,15 +32,13 @@ def command(
         ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a frame.")] = False,
-    zone: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=x,y,x,y,...", help="Count inside a polygon. Repeatable."),
-    ] = None,
-    line: Annotated[
-        list[str] | None,
+    zone: Zones = None,
+    line: Lines = None,
+    ground: Annotated[
+        str | None,
         Option(
-            metavar="NAME=x,y,x,y",
-            help="Count crossings; drawn left to right, `in` is downward. Repeatable.",
+            metavar="x,y,east,north,...",
+            help="For speeds: four or more pixels, each with its place on the ground in metres.",
         ),
     ] = None,
     follow: Annotated[
@@ -63,6 +62,9 @@ def command(
     save_video: Annotated[Path | None, Option(help="Write an annotated .mp4.")] = None,
     csv: Annotated[Path | None, Option(help="Append a row of counts for each interval.")] = None,
     interval: Annotated[float | None, Option(help="Seconds in a CSV row; 60 if not given.")] = None,
+    history: Annotated[
+        Path | None, Option(help="Keep events and counts in this database, for `report`.")
+    ] = None,
     start: Annotated[
         str | None,
         Option(help="When a recording began, such as 2027-01-02T08:00, if its files do not say."),
@@ -79,6 +81,9 @@ def command(
     preview: Annotated[
         bool, Option("--preview", help="Serve a page with the live picture.")
     ] = False,
+    private: Annotated[
+        bool, Option("--private", help="Serve that page with outlines only, and no picture.")
+    ] = False,
     metrics: Annotated[
         bool, Option("--metrics", help="Serve /metrics for Prometheus, and /health.")
     ] = False,
@@ -90,35 +95,45 @@ def command(
     """Count from a camera, a stream, or a recording's videos or images."""
     from edge_smmr.camera.fleet import read_cameras, shared_web
     from edge_smmr.camera.service import Service
-    from edge_smmr.counting.shapes import Shapes, parse_shapes
+    from edge_smmr.counting.shapes import Shapes, parse_numbers, parse_shapes
+    from edge_smmr.history.recorder import keep_history
 
     cameras = read_cameras(config or [])
     own = {"--source": source, "--name": name, "--csv": csv, "--save-video": save_video}
-    for flag, value in (own | {"--zone": zone, "--line": line}).items():
+    for flag, value in (own | {"--zone": zone, "--line": line, "--ground": ground}).items():
         if value and cameras[1:]:
             raise InputError(f"{flag} is for one camera. With several, set it in each one's file.")
     for settings in cameras:
         _override(settings, task=task, model=model, classifier=classifier, stretch=stretch)
         _override(settings, source=source, fps=fps, frame_interval=frame_interval, follow=follow)
         _override(
-            settings, name=name, json=as_json, save_video=save_video, start=_parse_time(start)
+            settings,
+            name=name,
+            json=as_json,
+            save_video=save_video,
+            start=parse_time(start, "--start"),
         )
         _override(settings.csv, path=csv, interval=interval)
+        _override(settings.history, path=history)
         _override(settings.mqtt, url=mqtt)
         _override(settings.alert, above=alert)
-        _override(settings.web, preview=preview, metrics=metrics, host=host, port=port)
+        _override(settings.web, preview=preview or private, private=private, metrics=metrics)
+        _override(settings.web, host=host, port=port)
         settings.web.token = settings.web.token or os.environ.get("EDGE_SMMR_TOKEN")
         if interval and not settings.csv.path:
             log.warning("--interval is for the count log, and there is none. Add --csv.")
-    flagged = Shapes.parse(parse_shapes(zone, "--zone"), parse_shapes(line, "--line"))
+    points = None if ground is None else parse_numbers(ground)
+    flagged = Shapes.parse(
+        parse_shapes(zone, "--zone"), parse_shapes(line, "--line"), ground=points
+    )
     web = shared_web(cameras)
 
     with ExitStack() as stack:
-        service = stack.enter_context(Service(cameras, flagged, _stop_on_signal()))
+        service = stack.enter_context(Service(cameras, flagged, _stop_on_signal(), keep_history))
         if web:
             from edge_smmr.web.monitor import serving
 
-            stack.enter_context(serving([camera.latest for camera in service.cameras], web))
+            stack.enter_context(serving(service.cameras, web))
         service.run()
 
 
@@ -138,12 +153,3 @@ def _override(settings: object, **flags: Any) -> None:
     for key, value in flags.items():
         if value is not None and value is not False:
             setattr(settings, key, value)
-
-
-def _parse_time(text: str | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text) if text else None
-    except ValueError as error:
-        raise InputError(
-            f"--start {text!r} is not a time. Write it as 2027-01-02T08:00."
-        ) from error

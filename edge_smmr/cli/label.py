@@ -21,7 +21,7 @@ def command(
     ],
     task: Annotated[
         str | None,
-        Option(help="crowd (points) or vehicle (boxes). If not given, the labels', or else crowd."),
+        Option(help="crowd (points), vehicle or street. If not given, the labels', or else crowd."),
     ] = None,
     config: Annotated[Path, Option(help="Where the region, zones and lines are saved.")] = Path(
         "camera.toml"

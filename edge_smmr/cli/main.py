@@ -25,6 +25,7 @@ COMMANDS = (
     "eval",
     "predict",
     "camera",
+    "report",
     "info",
     "bench",
 )

@@ -1,7 +1,5 @@
 """Arguments and options that several commands share."""
 
-import math
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +18,24 @@ Roi = Annotated[
 ]
 Classes = Annotated[
     str | None,
-    Option(metavar="A,B,...", help="The labels' classes to count; the task's own if not given."),
+    Option(metavar="A,B,...", help="The classes to count; the task's own if not given."),
+]
+Port = Annotated[
+    int | None,
+    Option(min=0, max=65535, help="If not given, the same one each time for a folder."),
+]
+Browser = Annotated[bool, Option(help="Open the page in your browser.")]
+Zones = Annotated[
+    list[str] | None,
+    Option("--zone", metavar="NAME=x,y,x,y,...", help="Count inside a polygon. Repeatable."),
+]
+Lines = Annotated[
+    list[str] | None,
+    Option(
+        "--line",
+        metavar="NAME=x,y,x,y",
+        help="Count crossings; drawn left to right, `in` is downward. Repeatable.",
+    ),
 ]
 Seed = Annotated[
     int,
@@ -33,20 +48,16 @@ Effort = Annotated[
     ),
 ]
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def parse_duration(text: str) -> float:
-    """Seconds, from 90s, 30m, 2h or 1h30m."""
-    parts = re.findall(r"(\d+(?:\.\d+)?)([smhd])", text.lower())
-    seconds = sum(float(number) * _UNITS[unit] for number, unit in parts)
-    if "".join(map("".join, parts)) != text.lower() or not 0 < seconds < math.inf:
-        raise InputError(f"--duration {text!r} needs a number and a unit, such as 90s, 30m or 2h.")
-    return seconds
-
 
 def parse_classes(text: str | None) -> list[str]:
     return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
+def check_page_name(path: Path, flag: str) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"{flag} is {path}, but the page is HTML. Give it a name that ends in .html."
+        )
 
 
 def check_pickle_name(path: Path) -> None:
@@ -55,10 +66,3 @@ def check_pickle_name(path: Path) -> None:
             f"-o names the trained model, such as {path.with_suffix('.pkl')}; "
             "`export` makes the .onnx."
         )
-
-
-Port = Annotated[
-    int | None,
-    Option(min=0, max=65535, help="If not given, the same one each time for a folder."),
-]
-Browser = Annotated[bool, Option(help="Open the page in your browser.")]

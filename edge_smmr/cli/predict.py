@@ -63,9 +63,7 @@ def _in_words(answer: dict[str, Any]) -> str:
         return f"unknown ({answer['status']})"
     if "prediction" in answer:
         return ", ".join(f"{value:.4g}" for value in answer["prediction"])
-    if "vehicles" in answer:
-        counts = Counter(vehicle["label"] for vehicle in answer["vehicles"])
-        return (
-            ", ".join(f"{count} {label}" for label, count in counts.most_common()) or "no vehicles"
-        )
+    for unit in {"vehicles", "objects"} & answer.keys():
+        counts = Counter(found["label"] for found in answer[unit]).most_common()
+        return ", ".join(f"{count} {label}" for label, count in counts) or f"no {unit}"
     return " ".join(words.format(answer[key]) for key, words in _WORDS.items() if key in answer)

@@ -6,15 +6,24 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from edge_smmr.cli.options import Effort, PickleOutput, Roi, Seed, check_pickle_name, parse_duration
+from edge_smmr.cli.options import (
+    Classes,
+    Effort,
+    PickleOutput,
+    Roi,
+    Seed,
+    check_pickle_name,
+    parse_classes,
+)
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.score_text import score_text
 from edge_smmr.files import check_writable
 from edge_smmr.tasks import get_task
+from edge_smmr.times import parse_duration
 
 
 def command(
-    task: Annotated[str, Option(metavar="TASK", help="crowd or vehicle.")],
+    task: Annotated[str, Option(metavar="TASK", help="crowd, vehicle or street.")],
     source: Annotated[
         list[str],
         Option(
@@ -31,6 +40,7 @@ def command(
             "or how much of a video to use."
         ),
     ] = None,
+    classes: Classes = None,
     roi: Roi = None,
     teacher: Annotated[
         str, Option(help="A DETR model: its Hugging Face name, or a folder.")
@@ -51,10 +61,9 @@ def command(
     from edge_smmr.teaching.lesson import Lesson, data_folder
     from edge_smmr.training.region import choose_region
     from edge_smmr.training.settings import Settings
-    from edge_smmr.training.train import train
 
     chosen, folder, exported = get_task(task), data_folder(output), output.with_suffix(".onnx")
-    if not chosen.teacher_classes:
+    if not chosen.classes:
         raise InputError(f"No teacher knows the {task} task. Use `edge-smmr train` with labels.")
     check_pickle_name(output)
     check_writable(output)
@@ -67,11 +76,11 @@ def command(
     seconds = parse_duration(duration) if duration else None
     sources = [Source(name) for name in [*source, *(more_sources or [])]]
     weights = find_teacher(teacher)  # before half an hour of watching, in case it fails
-    lesson = Lesson(folder, chosen, teacher, lambda: Detr(weights))
+    lesson = Lesson(folder, chosen, teacher, lambda: Detr(weights), parse_classes(classes))
     region = choose_region([folder], read_roi(roi) if roi else None)
     lesson.add(sources, seconds, region)
 
-    trained = train(chosen, [folder], Settings(seed, region, effort=effort))
+    trained = lesson.train(Settings(seed, region, effort=effort))
     save_model(trained, output)
     write_onnx(trained, exported)
     lesson.mark_trained()

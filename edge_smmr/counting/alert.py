@@ -1,6 +1,7 @@
 """A smoothed count for display, and an alert that does not flicker."""
 
 import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from numbers import Real
 
@@ -34,14 +35,28 @@ class Smoother:
 class AlertSettings:
     above: float | None = None
     clear_below: float | None = None
+    # What it watches; with none of these, the whole frame's count.
     zone: str | None = None
+    occupancy: str | None = None
+    waiting: str | None = None  # a zone, for the seconds of its longest visit in progress
+    label: str | None = None  # one class, in the zone or the whole frame
 
-    def check(self) -> None:
+    def check(self, key: str, known: Mapping[str, Collection[str]]) -> None:
+        """`key` is its name in the settings, and `known` what each of its fields may name."""
+        if sum(map(bool, (self.zone or self.label, self.occupancy, self.waiting))) > 1:
+            raise InputError(f"{key} watches one of zone, occupancy and waiting. Keep one.")
+        for field, names in known.items():
+            if (name := getattr(self, field)) and name not in names:
+                choice = f"Choose from {', '.join(names)}" if names else "Add one"
+                kind = {"waiting": "zone", "label": "class"}.get(field, field)
+                raise InputError(
+                    f"{key}.{field} is {name!r}, but there is no such {kind}. {choice}."
+                )
         above, below = self.above, self.clear_below
         if not all(x is None or (is_number(x) and x >= 0) for x in (above, below)):
-            raise InputError("An alert's levels are counts. Make them numbers from 0 up.")
+            raise InputError(f"The levels of {key} are numbers from 0 up. Correct them.")
         if below is not None and (above is None or below > above):
-            raise InputError("alert.clear_below needs an alert.above that is at least as high.")
+            raise InputError(f"{key}.clear_below needs an {key}.above that is at least as high.")
 
 
 class Alert:

@@ -22,3 +22,6 @@ class Totals(FrozenDict[int]):
 
     def __missing__(self, label: str) -> int:
         return 0
+
+    def plus(self, label: str, more: int) -> "Totals":
+        return Totals({**self, label: self[label] + more})

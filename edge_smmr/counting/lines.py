@@ -85,18 +85,19 @@ class Line:
     ) -> tuple[LineCount, list[Crossing]]:
         """`step` is the seconds that this frame accounts for. With a `reason`, nothing counts."""
         crossings = [c for track in tracks if (c := self._observe(track)) and not reason]
-        for _, way, label, _ in crossings:
-            # New mappings, so that counts already handed out stay as they were.
-            counts = Totals({**self._totals[way], label: self._totals[way][label] + 1})
-            self._totals = FrozenDict({**self._totals, way: counts})
+        for crossing in crossings:
+            self.add(crossing.direction, crossing.label, 1)
         step = 0.0 if reason else step
         self._observed += step
         return LineCount(self._totals, reason, self._observed, step), crossings
 
-    def keep_only(self, numbers: set[int]) -> None:
-        """Forget the tracks that have ended."""
-        for number in self._approaches.keys() - numbers:
-            del self._approaches[number]
+    def add(self, way: str, label: str, more: int) -> None:
+        # New mappings, so that counts already handed out stay as they were.
+        self._totals = FrozenDict({**self._totals, way: self._totals[way].plus(label, more)})
+
+    def forget(self, number: int) -> None:
+        """A track that has ended."""
+        self._approaches.pop(number, None)
 
     def _observe(self, track: Track) -> Crossing | None:
         along, over = self.locate(track.x, track.y)
@@ -108,5 +109,7 @@ class Line:
         is_in = over > 0 if is_clear else last.is_in
         self._approaches[track.number] = _Approach(is_in, along, over, met)
         if is_in != last.is_in and -_EDGE_SLACK <= met <= 1 + _EDGE_SLACK:
-            return Crossing(self.name, "in" if is_in else "out", track.label, track.number)
+            return Crossing(
+                self.name, "in" if is_in else "out", track.label, track.number, track.speed
+            )
         return None

@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array, Size
+from edge_smmr.counting.ground import ground_points
 from edge_smmr.errors import InputError
 
 MOST_SHAPES = 100
@@ -16,6 +18,14 @@ _SUBCELLS = 8
 _EVERYWHERE = np.ones((1, 1), bool)
 _SAMPLES = 100  # along a line, or along each side of a zone, to see how much is in view
 _SLIVER = 0.1  # of the frame
+_OVERHANG = 0.75  # of the frame, from its middle, within which ground points lie
+
+
+def parse_numbers(text: str) -> list[float]:
+    """None, unless all are numbers."""
+    with suppress(ValueError):
+        return [float(number) for number in text.split(",")]
+    return []
 
 
 def parse_shapes(texts: list[str] | None, flag: str) -> dict[str, list[float]]:
@@ -25,12 +35,8 @@ def parse_shapes(texts: list[str] | None, flag: str) -> dict[str, list[float]]:
         name, _, numbers = map(str.strip, text.rpartition("="))
         if name in shapes:
             raise InputError(f"{flag} {name} is given twice. Give each its own name.")
-        try:
-            shapes[name] = [float(number) for number in numbers.split(",")]
-            name.encode()
-        except ValueError:
-            name = ""
-        if not name:
+        shapes[name] = parse_numbers(numbers)
+        if not (name and shapes[name] and name.encode(errors="ignore").decode() == name):
             raise InputError(
                 f"{flag} {text!r} should be NAME=x,y,x,y,... in pixels, such as door=0,0,90,60."
             )
@@ -78,6 +84,7 @@ class Shapes:
     region: Array | None = None
     zones: Mapping[str, Array] = field(default_factory=dict)
     lines: Mapping[str, Array] = field(default_factory=dict)
+    ground: Array | None = None  # [n, 4]: x, y, east, north
 
     @classmethod
     def parse(
@@ -86,6 +93,7 @@ class Shapes:
         lines: Mapping[str, Sequence[float]],
         region: Sequence[float] | None = None,
         size: Sequence[float] | None = None,
+        ground: Sequence[float] | None = None,
     ) -> "Shapes":
         if size is not None and not _is_size(size):
             raise InputError("frame_size should be [width, height], such as [640, 480].")
@@ -100,6 +108,7 @@ class Shapes:
             None if region is None else polygon("The region", region),
             {name: polygon(f"Zone {name}", numbers) for name, numbers in zones.items()},
             {name: segment(f"Line {name}", numbers) for name, numbers in lines.items()},
+            None if ground is None else ground_points(ground),
         )
 
     def fitted(self, size: Size) -> "Shapes":
@@ -110,17 +119,24 @@ class Shapes:
             None if self.region is None else self.region * scale,
             {name: points * scale for name, points in self.zones.items()},
             {name: points * scale for name, points in self.lines.items()},
+            None if self.ground is None else self.ground * (*scale, 1, 1),
         )
 
     def updated(self, other: "Shapes") -> "Shapes":
         zones, lines = {**self.zones, **other.zones}, {**self.lines, **other.lines}
-        return Shapes(self.size, self.region, zones, lines)
+        ground = self.ground if other.ground is None else other.ground
+        return Shapes(self.size, self.region, zones, lines, ground)
 
     def check_in_view(self, mask: Array = _EVERYWHERE) -> None:
         """Refuse a shape that would read 0 for want of a view. `mask`, bool over the frame, is
         where the model counts."""
         assert self.size
         width, height = size = self.size
+        if self.ground is not None and (np.abs(self.ground[:, :2] / size - 0.5) > _OVERHANG).any():
+            raise InputError(
+                f"A ground point is far off the {width}x{height} frame. Give each as "
+                "x,y,east,north, in this frame's pixels, or set frame_size in camera.toml."
+            )
         region = {} if self.region is None else {"The region": _filling(self.region)}
         zones = {f"Zone {name}": _filling(points) for name, points in self.zones.items()}
         lines = {f"Line {n}": np.linspace(a, b, _SAMPLES) for n, (a, b) in self.lines.items()}
@@ -170,11 +186,15 @@ def coverage(points: Array, size: Size, grid: Sequence[int]) -> Array:
 
 
 def contains(corners: Array, points: Array) -> Array:
-    """bool [n], by the even-odd rule, so that zones which share an edge never share a point."""
-    x, y = points.T
-    inside = np.zeros(len(points), bool)
-    ends = corners.tolist()
-    for (x1, y1), (x2, y2) in zip(ends, [*ends[1:], ends[0]], strict=True):
+    """bool [n]."""
+    return np.zeros(len(points), bool) | is_inside(corners.tolist(), *points.T)
+
+
+def is_inside(corners: list[list[float]], x: Any, y: Any) -> Any:
+    """For numbers or arrays. By the even-odd rule, so zones that share an edge share no point."""
+    inside, (x1, y1) = False, corners[-1]
+    for x2, y2 in corners:
         if y1 != y2:
             inside ^= ((y1 > y) != (y2 > y)) & (x < x1 + (y - y1) * (x2 - x1) / (y2 - y1))
+        x1, y1 = x2, y2
     return inside

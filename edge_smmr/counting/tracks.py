@@ -28,16 +28,20 @@ class Track(NamedTuple):
     size: float
     age: int  # sightings so far
     sighting: Sighting  # the latest
+    speed: float | None = None  # km/h
 
     def to_dict(self) -> dict[str, Any]:
         x, y, _, _, score, box, _ = self.sighting
         key, place = ("box", box) if box else ("point", (x, y))
-        return {
+        plain = {
             key: list(map(round, place)),
             "label": self.label,
             "score": round(score * 1000) / 1000,
             "track": self.number,
         }
+        if self.speed is not None:
+            plain["speed"] = self.speed
+        return plain
 
 
 class MotionModel(NamedTuple):
@@ -59,6 +63,8 @@ class _State:
     dx: float = 0.0  # pixels a second
     dy: float = 0.0
     age: int = 1
+    label: str = UNKNOWN
+    is_settled: bool = False  # on its class
 
 
 class Tracker:
@@ -71,15 +77,22 @@ class Tracker:
         self._motion, self._classes, self._least_share = motion, classes, least_share
         self._states: list[_State] = []
         self._started = 0
+        self._ended: list[int] = []
         self._last_time = 0.0
 
-    @property
-    def numbers(self) -> set[int]:
-        """Of the tracks that have not ended, hidden ones included."""
-        return {state.number for state in self._states}
-
     def end_all(self) -> None:
+        self._ended += [state.number for state in self._states]
         self._states = []
+
+    def take_ended(self) -> list[int]:
+        """The numbers of the tracks that have ended since it was last asked."""
+        ended, self._ended = self._ended, []
+        return ended
+
+    def settle_class(self, number: int) -> None:
+        """Once counted as a truck, it is one at every line."""
+        for state in self._states:
+            state.is_settled |= state.number == number and state.label != UNKNOWN
 
     def update(self, time: float, sightings: Sequence[Sighting], frame: Size) -> tuple[Track, ...]:
         """The track of each sighting, in order."""
@@ -97,7 +110,7 @@ class Tracker:
                 self._started += 1
                 state = _State(self._started, *seen[:3], time, [0.0] * len(self._classes))
                 self._states.append(state)
-            label = self._vote(state, seen)
+            label = state.label = state.label if state.is_settled else self._vote(state, seen)
             tracks.append(Track(state.number, label, state.x, state.y, state.size, state.age, seen))
         self._last_time = time
         return tuple(tracks)
@@ -114,6 +127,7 @@ class Tracker:
             has_left = hidden > 0 and not (0 <= x <= frame[0] and 0 <= y <= frame[1])
             # A hair over, so that the rounding of times decides nothing.
             if has_left or elapsed > PATIENCE + 1e-4 or (is_new and hidden > _PATIENCE_WHEN_NEW):
+                self._ended.append(state.number)
                 continue
             settled = self._motion.reach + _REACH_PER_SECOND_HIDDEN * hidden
             reach = _REACH_WHEN_NEW if is_new else settled

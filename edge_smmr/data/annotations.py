@@ -24,6 +24,7 @@ class Mark(NamedTuple):
     at: Sequence[float]  # a point's x, y, or a box's x, y, width, height
     place: str  # where it was written
     is_ignored: bool = False
+    track: str = ""
 
 
 @dataclass
@@ -120,6 +121,7 @@ def _sample(picture: Annotated, marks: list[Mark], boxes: bool) -> Sample:
     sample, counted = Sample(picture.path, picture.frame), [m for m in marks if not m.is_ignored]
     size = picture.size or size_of(read_image(picture.path))
     shapes, labels = [mark.at for mark in counted], [mark.label for mark in counted]
+    sample.tracks = [mark.track for mark in counted] * any(mark.track for mark in counted)
     place_shapes(sample, shapes, size, boxes, labels, lambda n: counted[n].place)
     if boxes and (ignored := [mark.at for mark in marks if mark.is_ignored]):
         sample.ignored = np.array(ignored, np.float32)

@@ -8,14 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from edge_smmr.console import log
-from edge_smmr.data.dataset import Dataset
+from edge_smmr.data.dataset import Dataset, Sample
+from edge_smmr.data.riders import merge_riders
 from edge_smmr.errors import InputError
-
-_PEOPLE = {"person", "persons", "people", "pedestrian", "pedestrians", "human", "head"}
-
-
-def is_person(name: str) -> bool:
-    return name.casefold() in _PEOPLE
+from edge_smmr.geometry import centres
+from edge_smmr.tasks import Task, is_person
 
 
 def unify_spellings(dataset: Dataset) -> None:
@@ -28,13 +25,16 @@ def unify_spellings(dataset: Dataset) -> None:
         sample.label = sample.label and spellings[sample.label.casefold()]
 
 
-def keep_classes(dataset: Dataset, folder: Path, people: bool, chosen: Sequence[str]) -> Dataset:
+def keep_classes(dataset: Dataset, folder: Path, task: Task, chosen: Sequence[str]) -> Dataset:
     """The `chosen` classes, or else the task's own: general sets box people and vehicles alike."""
+    people, is_street = task.unit == "people", task.name == "street"
+    if is_street:
+        dataset = replace(dataset, samples=list(map(_with_riders_merged, dataset.samples)))
     names = set(_tally(dataset))
     listed = f"The classes in {folder} are {', '.join(sorted(names))}."
     if chosen and names:
         kept = {name for name in names if name.casefold() in map(str.casefold, chosen)}
-    elif dataset.kind == "classes" or (people and len(names) == 1):
+    elif is_street or dataset.kind == "classes" or (people and len(names) == 1):
         kept = names
     else:
         kept = {name for name in names if is_person(name) == people}
@@ -54,6 +54,15 @@ def keep_classes(dataset: Dataset, folder: Path, people: bool, chosen: Sequence[
         if sample.label is None or sample.label in kept
     ]
     return replace(dataset, samples=samples)
+
+
+def _with_riders_merged(sample: Sample) -> Sample:
+    if sample.boxes is None or sample.origin != "given":  # ours are merged already
+        return sample
+    boxes, hosts = merge_riders(sample.boxes, sample.object_labels)
+    return replace(sample, boxes=boxes, points=centres(boxes)).keeping(
+        hosts == np.arange(len(hosts))
+    )
 
 
 def require_classes(datasets: Sequence[Dataset], chosen: Sequence[str]) -> None:

@@ -11,13 +11,15 @@ from edge_smmr.files import spreadsheet_text, write_atomic
 
 def write_labels(path: Path, kind: str, samples: list[Sample]) -> None:
     """Replace the table at `path` with these frames' points, boxes or counts."""
+    write_atomic(path, labels_text(path, kind, samples))
+
+
+def labels_text(path: Path, kind: str, samples: list[Sample]) -> str:
     key = "frame" if any(sample.frame is not None for sample in samples) else "file"
-    columns = [
-        key,
-        *KIND_COLUMNS[kind],
-    ]
+    columns = [key, *KIND_COLUMNS[kind]]
     optional = {
         "label": kind == "boxes" or any(sample.object_labels for sample in samples),
+        "track": any(sample.tracks for sample in samples),
         "count": kind != "counts" and any(sample.points is None for sample in samples),
         "group": any(sample.group for sample in samples),
         "origin": any(sample.origin != "given" for sample in samples),
@@ -36,7 +38,7 @@ def write_labels(path: Path, kind: str, samples: list[Sample]) -> None:
             "doubt": f"{sample.doubt:.2f}",
         }
         writer.writerows({**shared, **row} for row in _label_cells(sample, kind))
-    write_atomic(path, text.getvalue())
+    return text.getvalue()
 
 
 def _file_cell(name: str) -> str:
@@ -57,4 +59,6 @@ def _label_cells(sample: Sample, kind: str) -> list[dict[str, str]]:
     ]
     for row, label in zip(rows, sample.object_labels, strict=False):
         row["label"] = spreadsheet_text(label)
+    for row, track in zip(rows, sample.tracks, strict=False):
+        row["track"] = spreadsheet_text(track)
     return rows or [{}]  # blank coordinates mark an empty frame

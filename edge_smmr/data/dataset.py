@@ -32,6 +32,7 @@ class Sample:
     points: Array | None = None  # [n, 2] x, y; the centres, where there are boxes
     boxes: Array | None = None  # [n, 4] x, y, width, height
     object_labels: list[str] = field(default_factory=list)  # of the boxes, or of named points
+    tracks: list[str] = field(default_factory=list)  # which object each is, where that is labelled
     strays: Strays | None = None
     ignored: Array | None = None  # [m, 4] boxes whose content is neither object nor background
     label: str | None = None  # a crop's class
@@ -49,9 +50,16 @@ class Sample:
         points, boxes = (
             None if shapes is None else shapes[keep] for shapes in (self.points, self.boxes)
         )
-        labels = list(compress(self.object_labels, keep))
+        labels, tracks = (
+            list(compress(names, keep)) for names in (self.object_labels, self.tracks)
+        )
         return replace(
-            self, count=int(keep.sum()), points=points, boxes=boxes, object_labels=labels
+            self,
+            count=int(keep.sum()),
+            points=points,
+            boxes=boxes,
+            object_labels=labels,
+            tracks=tracks,
         )
 
 

@@ -37,7 +37,7 @@ def read_dataset(
     require_classes(list(whole.values()), classes)
     parts = []
     for folder, every in whole.items():
-        part = keep_classes(every, folder, "person" in task.teacher_classes, classes)
+        part = keep_classes(every, folder, task, classes)
         check_label_scale(part)
         log.info("%s: %s", folder, part.summary())
         parts.append(part)

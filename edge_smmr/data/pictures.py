@@ -121,5 +121,6 @@ def place_shapes(
     low, high = np.clip(low[~is_stray], 0, extent - boxes), np.clip(high[~is_stray], 0, extent)
     sample.count, sample.points = len(low), (low + high) / 2
     sample.object_labels = list(compress(labels, ~is_stray))
+    sample.tracks = list(compress(sample.tracks, ~is_stray))
     if boxes:
         sample.boxes = np.hstack([low, np.maximum(high - low, 1)])

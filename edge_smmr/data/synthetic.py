@@ -1,7 +1,8 @@
 """Drawn scenes with exact labels, for the demo and the tests: a plaza and a road."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,7 @@ from edge_smmr.sources.video_writer import write_video
 SIZE = WIDTH, HEIGHT = 640, 480
 FPS = 10
 Colour = tuple[int, ...]
+Marked = tuple[list[float], str]  # a box, and its class
 
 
 @dataclass
@@ -148,6 +150,10 @@ def background(task: str) -> Image:
     rng = np.random.default_rng(0)
     image = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
     SCENES[task].paint(image, rng)
+    return with_grain(image, rng)
+
+
+def with_grain(image: Image, rng: np.random.Generator) -> Image:
     grain = cv2.resize(rng.normal(0, 5, (120, 160)), SIZE)[..., None]
     return np.clip(image + grain, 0, 255).astype(np.uint8)
 
@@ -176,22 +182,23 @@ def write_split(
     folder: Path, task: str, frames: int, seed: int, every: int = 1
 ) -> list[list[Actor]]:
     """Write video.mp4 and boxes.csv from one frame in `every`, and give each frame's actors."""
-    folder.mkdir(parents=True, exist_ok=True)
-    samples: list[Sample] = []
     cast = []
-    with write_video(folder / "video.mp4", SIZE, FPS / every, crf=21) as write:
-        for index, (image, actors) in enumerate(render(task, frames * every, seed)):
-            if index % every == 0:
-                write(image, index / FPS)
-                sample = Sample(folder / "video.mp4", len(samples))
-                place_shapes(
-                    sample,
-                    [actor.box for actor in actors],
-                    SIZE,
-                    True,
-                    [actor.label for actor in actors],
-                )
-                samples.append(sample)
-                cast.append(actors)
-    write_labels(folder / "boxes.csv", "boxes", samples)
+
+    def marked() -> Iterator[tuple[Image, list[Marked]]]:
+        for image, actors in islice(render(task, frames * every, seed), 0, None, every):
+            cast.append(actors)
+            yield image, [(actor.box, actor.label) for actor in actors]
+
+    write_footage(folder, marked(), FPS / every)
     return cast
+
+
+def write_footage(folder: Path, frames: Iterable[tuple[Image, list[Marked]]], fps: float) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    samples = []
+    with write_video(folder / "video.mp4", SIZE, fps, crf=21) as write:
+        for index, (image, marks) in enumerate(frames):
+            write(image, index / fps)
+            samples.append(Sample(folder / "video.mp4", index))
+            place_shapes(samples[-1], [box for box, _ in marks], SIZE, True, [n for _, n in marks])
+    write_labels(folder / "boxes.csv", "boxes", samples)

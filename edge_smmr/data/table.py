@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -30,8 +30,6 @@ _ALIASES = {
         for alias, name in zip(aliases.split(), CORNERS, strict=True)
     },
 }
-_NUMERIC = ("x", "y", "width", "height", *CORNERS, "count", "angle", "age", "doubt")
-KNOWN_COLUMNS = {"file", "frame", "label", "group", "origin", *_NUMERIC}
 _SNIFFED = 4096  # bytes
 _PLAIN = re.compile(r"-?\d{1,9}(\.(\d{1,2}|\d{4,}))?")
 # 1,234 and 1.234 may be a thousand and more, or one and a bit.
@@ -39,6 +37,32 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 Row = dict[str, str]  # the cells that are not blank, of the columns that we know
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of a kind of table. It has one of the `keys`, and some other."""
+
+    keys: tuple[str, ...]
+    numeric: tuple[str, ...]
+    words: tuple[str, ...]
+    aliases: Mapping[str, str]
+
+    @cached_property
+    def known(self) -> set[str]:
+        return {*self.keys, *self.numeric, *self.words}
+
+    def column_name(self, cell: str) -> str:
+        name = cell.strip().lstrip("\ufeff").casefold()
+        return self.aliases.get(name) or _ALIASES.get(name, name)
+
+
+LABELS = Schema(
+    keys=("file", "frame"),
+    numeric=("x", "y", "width", "height", *CORNERS, "count", "angle", "age", "doubt"),
+    words=("label", "group", "origin", "track"),
+    aliases=dict.fromkeys(("track_id", "track id", "trackid"), "track"),
+)
 
 
 def check_size(path: Path) -> None:
@@ -68,11 +92,12 @@ class Table:
     columns: list[str]
     separator: str
     header_line: int
+    schema: Schema
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each with its line number."""
-        known = [(n, name) for n, name in enumerate(self.columns) if name in KNOWN_COLUMNS]
-        key = next(name for name in self.columns if name in ("file", "frame"))
+        known = [(n, name) for n, name in enumerate(self.columns) if name in self.schema.known]
+        key = next(name for name in self.columns if name in self.schema.keys)
         for line, cells in self._records():
             if len(cells) > len(self.columns) and "".join(cells[len(self.columns) :]).strip():
                 raise InputError(
@@ -80,7 +105,7 @@ class Table:
                     "decimal commas, save it with semicolons between cells."
                 )
             row = {name: cell for n, name in known if n < len(cells) and (cell := cells[n].strip())}
-            repeats_header = key in row and _column_name(row[key]) == key
+            repeats_header = key in row and self.schema.column_name(row[key]) == key
             if row and not repeats_header and not _is_comment(cells[0]):
                 yield line, row
 
@@ -111,7 +136,7 @@ class Table:
     def decimal_mark(self) -> str | None:
         """None where the file gives no evidence."""
         for _, row in self.rows():
-            for cell in (row[name] for name in _NUMERIC if name in row):
+            for cell in (row[name] for name in self.schema.numeric if name in row):
                 if ("." in cell or "," in cell) and not _GROUPED.fullmatch(cell):
                     return str(re.findall(r"[.,]", cell)[-1])
         return "." if self.separator == "," else None
@@ -149,27 +174,22 @@ class Table:
         return value
 
 
-def read_table(path: Path) -> Table | None:
-    """The table in `path`, or None if no line looks like the header of a table of labels."""
+def read_table(path: Path, schema: Schema = LABELS) -> Table | None:
+    """The table in `path`, or None if no line looks like the header of one."""
     lines = read_text(path).split("\n", _TITLE_LINES)[:_TITLE_LINES]
     for number, line in enumerate(lines, 1):
         for separator in _SEPARATORS:
             cells = next(
                 csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []
             )
-            names = list(map(_column_name, cells))
-            if {"file", "frame"} & set(names) and len(KNOWN_COLUMNS & set(names)) > 1:
-                if twice := [name for name in KNOWN_COLUMNS if names.count(name) > 1]:
+            names = list(map(schema.column_name, cells))
+            if set(schema.keys) & set(names) and len(schema.known & set(names)) > 1:
+                if twice := [name for name in schema.known if names.count(name) > 1]:
                     raise InputError(
                         f"{path} has two columns named {twice[0]}. Remove or rename one."
                     )
-                return Table(path, _with_sizes(names), separator, number)
+                return Table(path, _with_sizes(names), separator, number, schema)
     return None
-
-
-def _column_name(cell: str) -> str:
-    name = cell.strip().lstrip("\ufeff").casefold()
-    return _ALIASES.get(name, name)
 
 
 def _with_sizes(names: list[str]) -> list[str]:

@@ -180,7 +180,8 @@ def _boxes(cases: list[Case], min_size: float) -> scores.Scores:
         matchings.append(matching)
         named.append([vehicle.label for vehicle in vehicles])
     labels = [case.sample.object_labels for case in cases]
-    return scores.box_scores(matchings, named, labels) | _number_scores(cases)
+    recalls = {"recall_by_class": scores.recall_by_class(matchings, labels)}
+    return scores.box_scores(matchings, named, labels) | recalls | _number_scores(cases)
 
 
 _SCORERS = {

@@ -13,7 +13,13 @@ from edge_smmr.camera.outputs.health import ADVICE
 from edge_smmr.data.dataset import Dataset
 from edge_smmr.evaluation.evaluate import Case, Evaluation
 from edge_smmr.evaluation.plots import error_plots, expert_plot
-from edge_smmr.evaluation.score_text import confusion_rows, score_rows, score_title
+from edge_smmr.evaluation.score_text import (
+    confusion_rows,
+    line_rows,
+    line_verdict,
+    score_rows,
+    score_title,
+)
 from edge_smmr.evaluation.verdict import judge
 from edge_smmr.files import write_atomic
 from edge_smmr.geometry import crop
@@ -53,6 +59,7 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
         table(score_rows(scores, model.unit), kind="words"),
         *_confusion(scores),
         error_plots(cases, model.unit),
+        *_line_totals(scores),
         tag("h2", "Where it fails"),
         tag(
             "p", _KEYS.get(model.answer, "The surest mistakes.") if worst else "It made no errors."
@@ -74,6 +81,12 @@ def _confusion(scores: dict[str, dict[str, dict[str, int]]]) -> Iterator[str]:
         header, *rows = confusion_rows(scores["confusion"])
         yield tag("p", "Each row is a true class, and shows what the model called it.")
         yield table(rows, header)
+
+
+def _line_totals(scores: dict[str, object]) -> Iterator[str]:
+    if "lines" in scores:
+        header, *rows = line_rows(scores)
+        yield tag("h2", "Line totals") + tag("p", line_verdict(scores)) + table(rows, header)
 
 
 def _unseen(cases: list[Case]) -> Iterator[str]:

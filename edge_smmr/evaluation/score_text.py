@@ -2,6 +2,7 @@
 
 from typing import Any
 
+_WHOLLY = 0.95  # of the footage that a line was counting for
 # Key: (name, format, meaning). Scores against a teacher's labels, or on training pictures, are
 # never called errors or accuracy. Those in the answer's own unit are formatted to two places.
 _NAMES = {
@@ -66,13 +67,43 @@ def confusion_rows(confusion: dict[str, dict[str, int]]) -> list[list[str]]:
     ]
 
 
+def line_rows(scores: dict[str, Any]) -> list[list[str]]:
+    rows = [["line", "direction", "true", "counted"]]
+    for name, line in scores["lines"].items():
+        ways = (way for way in ("in", "out") if way in line)
+        rows += [[name, way, str(line[way]["truth"]), str(line[way]["counted"])] for way in ways]
+    return rows
+
+
+def line_verdict(scores: dict[str, Any]) -> str:
+    lines = scores["lines"]
+    error, truth = (sum(line[key] for line in lines.values()) for key in ("error", "truth"))
+    text = f"Line totals are off by {error} of {truth} crossings"
+    text += f" ({error / truth:.1%})." if truth else "."
+    if partly := [name for name, line in lines.items() if (line["observed"] or 0) < _WHOLLY]:
+        text += f" Part of the footage could not be counted at {', '.join(partly)}."
+    return text
+
+
+def line_text(scores: dict[str, Any]) -> str:
+    return "\n".join([*_aligned(line_rows(scores)), line_verdict(scores)])
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    return ["".join(map(str.rjust, row, widths)) for row in rows]
+
+
 def score_text(scores: dict[str, Any], held_out: bool = False) -> str:
     lines = [
         f"{score_title(scores, held_out)}:",
         *(f"  {name:<44}{value:>7}" for name, value, _ in score_rows(scores)),
     ]
+    if thin := scores.get("thin_classes"):
+        listed = ", ".join(f"{name} ({number})" for name, number in thin.items())
+        lines += [f"Too few different sightings to learn: {listed}. Add footage that has more."]
+    if len(recalls := scores.get("recall_by_class", {})) > 1:
+        lines += [f"  {f'Recall of {name}':<44}{share:>7.3f}" for name, share in recalls.items()]
     if "confusion" in scores:
-        rows = confusion_rows(scores["confusion"])
-        widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-        lines += ["", *("".join(map(str.rjust, row, widths)) for row in rows)]
+        lines += ["", *_aligned(confusion_rows(scores["confusion"]))]
     return "\n".join(lines)

@@ -7,6 +7,7 @@ GRADES = ("good", "fair", "poor")
 _COUNTS, _BOXES, _CLASSES = (0.12, 0.25), (0.12, 0.25), (0.05, 0.15)
 _DEGREES, _YEARS = (15, 30), (5, 8)
 _UNSEEN = (0.1, 0.3)
+_FEWEST_PICTURES = 10
 _FEWEST_TYPICAL = 4  # in a nearly empty scene, half an object is no great error
 _HEADLINES = {
     "good": "Good enough to rely on.",
@@ -24,7 +25,7 @@ class Verdict(NamedTuple):
 
 def judge(scores: dict[str, Any], answer: str, unit: str) -> Verdict:
     """`answer` names the model's output, and `unit` what it is in."""
-    levels, reasons, scale = [], [], ""
+    levels, reasons, scale, doubt = [], [], "", ""
     if "f1" in scores:
         levels.append(_level(1 - scores["f1"], _BOXES))
         reasons.append(
@@ -59,20 +60,26 @@ def judge(scores: dict[str, Any], answer: str, unit: str) -> Verdict:
         )
         scale = f"Good is up to {_CLASSES[0]:.0%} wrong, and fair up to {_CLASSES[1]:.0%}."
     if (guess := scores.get("mae_guessing_the_mean")) is not None:
-        is_idle = scores["mae"] >= guess
-        levels.append(int(is_idle))
-        reasons.append(
-            f"Always answering the average would be off by {guess:.1f}"
-            + (", so this footage does not show it to be of any use." if is_idle else ".")
-        )
+        reasons.append(f"Always answering the average would be off by {guess:.1f}.")
+        # F1 needs no change from frame to frame to mean something.
+        if scores["mae"] >= guess and "f1" not in scores and max(levels) < len(GRADES) - 1:
+            doubt = "they vary too little to show that it does better than a guess"
     if unseen := scores.get("unknown_frames"):
         share_unseen = unseen / (unseen + scores["samples"])
         levels.append(_level(share_unseen, _UNSEEN))
         reasons.append(f"It answered 'unknown' for {share_unseen:.0%} of the frames; see below.")
-    if scores.get("trained_on") or scores["against"] == "teacher":
-        why = "it was trained on them" if scores.get("trained_on") else "they are model-labelled"
+    doubts = {
+        "it was trained on them": scores.get("trained_on"),
+        "they are model-labelled": scores["against"] == "teacher",
+        "there are too few": scores["samples"] < _FEWEST_PICTURES,
+        doubt: doubt,
+    }
+    for why in filter(doubts.get, doubts):
         headline = f"These pictures cannot tell how good the model is: {why}."
-        return Verdict("", headline, [*reasons, "Score it on other, checked frames."], "")
+        advice = (
+            f"Score it on {_FEWEST_PICTURES} or more unseen, checked frames, both quiet and busy."
+        )
+        return Verdict("", headline, [*reasons, advice], "")
     grade = GRADES[max(levels)]
     if grade != "good":
         reasons.append("To improve it, label frames like the worst ones below, and train again.")

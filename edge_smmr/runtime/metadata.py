@@ -16,6 +16,7 @@ STATUSES = ("ok", "scene_changed", "obstructed", "too_dark", "poor_visibility")
 # What only a camera's loop can tell.
 SOURCE_STATUSES = ("offline", "frozen", "damaged")
 UNKNOWN = "unknown"
+MIDDLE_HEIGHT = 0.87
 
 
 @dataclass
@@ -30,6 +31,8 @@ class ModelInfo:
     threshold: float = 0.0
     # Each person is a Gaussian of this deviation, in cells of `density`. 0: they cannot be located.
     spread: float = 0.0
+    # Metres above the ground of the point that `density` marks on a person: their middle, or head.
+    mark_height: float = MIDDLE_HEIGHT
     # A frame model's region of interest, as rows of 0 and 1 over the frame. Empty: all of it.
     region: list[str] = field(default_factory=list)
     validation: dict[str, Any] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from edge_smmr.images import resize, same_shape
 from edge_smmr.runtime.metadata import UNKNOWN, ModelInfo
 from edge_smmr.runtime.prediction import Prediction, Vehicle
 from edge_smmr.runtime.session import open_session
+from edge_smmr.tasks import TASKS
 
 Outputs = dict[str, Array]
 
@@ -60,14 +61,12 @@ _READERS: dict[
     str, tuple[Callable[[ModelInfo, Outputs, Size, Prediction], None], tuple[str, ...]]
 ] = {
     "count": (_read_count, ("status", "count")),
-    "boxes": (_read_boxes, ("status", "vehicles")),
+    "boxes": (_read_boxes, ()),  # they are named by the task
     "probabilities": (_read_class, ("label", "score")),
     "angle": (_read_angle, ("angle",)),
     "age": (_read_age, ("age",)),
     "prediction": (_read_values, ("prediction",)),
 }
-
-_UNITS = {"count": "people", "boxes": "vehicles", "angle": "degrees", "age": "years"}
 
 
 class Model:
@@ -82,12 +81,16 @@ class Model:
         self.output_names = [output.name for output in self.session.get_outputs()]
         # The output that holds the answer: one of _READERS.
         self.answer = next((name for name in _READERS if name in self.output_names), "")
+        fields = _READERS[self.answer][1] if self.answer else ()
+        fields = ("status", self.unit) if self.answer == "boxes" else fields
+        self._fields = (*fields, "novelty") if "novelty" in self.output_names else fields
         self._needed = [name for name in self.output_names if name != "gates"]
 
     @property
     def unit(self) -> str:
         """What its answer is in. A class has none."""
-        return _UNITS.get(self.answer, "")
+        is_measured = self.info.task in TASKS and self.answer != "probabilities"
+        return TASKS[self.info.task].unit if is_measured else ""
 
     def predict(self, image: Image) -> Prediction:
         """The answer for one uint8 BGR (or grey) picture of any size."""
@@ -132,8 +135,7 @@ class Model:
             )
 
     def _read(self, outputs: Outputs, size: Size) -> Prediction:
-        read, fields = _READERS[self.answer]
-        prediction = Prediction(fields=(*fields, "novelty") if "novelty" in outputs else fields)
+        read, prediction = _READERS[self.answer][0], Prediction(fields=self._fields)
         if "status" in outputs:
             prediction.status = self.info.statuses[int(outputs["status"].item())]
         if "novelty" in outputs:

@@ -38,6 +38,11 @@ class Prediction:
     # The fields that this model answers, and so the keys of its JSON.
     fields: tuple[str, ...] = field(default=(), repr=False)
 
+    @property
+    def objects(self) -> list[Vehicle] | None:
+        """A street model's name for `vehicles`, which then include people."""
+        return self.vehicles
+
     def to_json(self) -> dict[str, Any]:
         return {name: _plain(getattr(self, name)) for name in self.fields}
 

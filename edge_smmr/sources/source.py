@@ -1,5 +1,6 @@
 """From what a user names to frames, for every kind of source."""
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -39,6 +40,18 @@ class Source:
     @property
     def is_live(self) -> bool:
         return self.device is not None
+
+    def identity(self, salt: str = "") -> str:
+        """The same footage gives the same answer, wherever it is moved to."""
+        digest, paths = (
+            hashlib.sha256(salt.encode()),
+            self.recording.paths if self.recording else [],
+        )
+        stills = len(paths) if isinstance(self.recording, Stills) else 0
+        for path in sorted(paths, key=natural_key)[:: max(1, len(paths) // 20)]:
+            with path.open("rb") as file:
+                digest.update(file.read(2**20) + f"{path.stat().st_size} {stills}".encode())
+        return digest.hexdigest()[:16]
 
 
 def _find_device(source: str) -> Device | None:

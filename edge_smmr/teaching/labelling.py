@@ -1,7 +1,6 @@
 """Having the teacher label chosen frames, with tiles and a threshold that suit the footage."""
 
 import io
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from edge_smmr.arrays import Array
 from edge_smmr.console import progress
 from edge_smmr.files import write_atomic
 from edge_smmr.images import read_image
+from edge_smmr.tasks import is_person
 from edge_smmr.teaching.tiles import Detector
 
 PASSES = 600  # of the teacher over one picture or tile, for a whole run
@@ -24,14 +24,14 @@ _THRESHOLD_RANGE = (0.63, 0.95)
 class Labeller:
     """Keeps each frame's detections beside it, so an interrupted run loses one frame at most."""
 
-    def __init__(self, detector: Callable[[], Detector]) -> None:
+    def __init__(self, detector: Detector) -> None:
         self._detector = detector
 
     def detections(self, frame: Path, grid: int) -> Array:
         kept = frame.with_suffix(f".{grid}.npy")
         if not kept.exists():
             content = io.BytesIO()
-            np.save(content, self._detector()(read_image(frame), grid))
+            np.save(content, self._detector(read_image(frame), grid))
             write_atomic(kept, content.getvalue())
         return np.load(kept)
 
@@ -53,11 +53,13 @@ def frames_to_label(grid: int, sources: int) -> int:
     return max(_FEWEST_FRAMES, min(_MOST_FRAMES, PASSES // passes) // sources)
 
 
-def choose_threshold(detections: list[Array]) -> float:
-    """A low quantile of the scores. Where the teacher is mostly sure, its doubts are mistakes;
-    where the scene is hard, they are often real."""
-    scores = np.concatenate(detections)[:, 4]
-    return float(np.clip(np.quantile(scores, 0.4) if len(scores) else 1, *_THRESHOLD_RANGE))
+def choose_thresholds(detections: list[Array], classes: list[str]) -> Array:
+    """For each class: a low quantile of the scores, of people and of the rest apart. Where the
+    teacher is mostly sure, its doubts are mistakes; where the scene is hard, they are often real.
+    """
+    rows, groups = np.concatenate(detections), np.array(list(map(is_person, classes)))
+    scores = [rows[groups[rows[:, 5].astype(int)] == group, 4] for group in groups]
+    return np.clip([np.quantile(s, 0.4) if len(s) else 1 for s in scores], *_THRESHOLD_RANGE)
 
 
 def doubt(detections: Array) -> float:

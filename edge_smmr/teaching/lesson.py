@@ -1,11 +1,9 @@
 """`teach`: sample each source, have the teacher label it, and add it to the model's data folder."""
 
-import hashlib
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +17,20 @@ from edge_smmr.data.folder import read_folder
 from edge_smmr.data.formats.csv_labels import find_table
 from edge_smmr.data.pictures import place_shapes
 from edge_smmr.errors import InputError
-from edge_smmr.files import natural_key, write_atomic
+from edge_smmr.export.trained import Trained
+from edge_smmr.files import write_atomic
 from edge_smmr.geometry import centres
 from edge_smmr.images import read_image, same_shape, size_of
-from edge_smmr.sources.recording import Stills
 from edge_smmr.sources.source import Source
 from edge_smmr.tasks import Task
 from edge_smmr.teaching import sampling
-from edge_smmr.teaching.labelling import Labeller, choose_threshold, doubt, frames_to_label
+from edge_smmr.teaching.labelling import Labeller, choose_thresholds, doubt, frames_to_label
 from edge_smmr.teaching.tiles import Detector, Teacher
 from edge_smmr.training.footage import inside
 from edge_smmr.training.holdout import FEWEST_SAMPLES
 from edge_smmr.training.region import remember_region
+from edge_smmr.training.settings import Settings
+from edge_smmr.training.train import train
 
 FORMAT_VERSION = 1
 DEFAULT_LIVE_SECONDS = 30 * 60
@@ -50,10 +50,20 @@ class Lesson:
     task: Task
     teacher_name: str
     load_teacher: Callable[[], Teacher]
+    chosen: Sequence[str] = ()  # of the teacher's classes; else the folder's, or the task's
 
     def __post_init__(self) -> None:
         self._record_path = self.folder / "teach.json"
         self._record = self._read_record()
+        chosen = list(dict.fromkeys(name.casefold() for name in self.chosen))
+        self.classes: list[str] = self._record.get("classes", self.task.classes)
+        if chosen and not self._record["sources"]:
+            self.classes = self._record["classes"] = chosen
+        elif chosen and set(chosen) != set(self.classes):
+            raise InputError(
+                f"{self.folder} is labelled with {', '.join(self.classes)}. For fewer classes, use "
+                "`edge-smmr train --classes` on it; for others, choose another -o."
+            )
 
     def add(self, sources: list[Source], duration: float | None, roi: Array | None) -> None:
         """Label the sources that are not in the folder yet. Labels that are there stay."""
@@ -67,7 +77,10 @@ class Lesson:
         for key, source in by_id.items():
             if key not in new:
                 log.info("%s is in %s already", source.name, self.folder)
-        labeller = Labeller(cache(self._detector))  # the teacher's memory is freed on return
+        if not new:
+            return self._finish(roi)
+        # Before sampling, which may take half an hour. The teacher's memory is freed on return.
+        labeller = Labeller(self._detector())
         for key, source in new.items():
             work = self.folder / ".work" / key
             if not self._record_path.exists():
@@ -83,12 +96,30 @@ class Lesson:
                 shutil.rmtree(self.folder if is_unused else work, ignore_errors=True)
                 raise
             shutil.rmtree(work)
+        return self._finish(roi)
+
+    def _finish(self, roi: Array | None) -> None:
         if roi is not None:
             remember_region(self.folder, roi)
+
+    def train(self, settings: Settings) -> Trained:
+        """A class that the teacher never saw is thin too."""
+        trained = train(self.task, [self.folder], settings, classes=self._labelled_classes())
+        if trained.info.classes and (absent := set(self.classes) - set(trained.info.classes)):
+            trained.info.validation.setdefault("thin_classes", {}).update(
+                dict.fromkeys(sorted(absent), 0)
+            )
+        return trained
 
     def mark_trained(self) -> None:
         self._record.pop("untrained", None)
         self._save_record()
+
+    def _labelled_classes(self) -> list[str]:
+        dataset = read_folder(self.folder)
+        return (
+            sorted({name for s in dataset.samples for name in s.object_labels}) if dataset else []
+        )
 
     def _label(
         self,
@@ -132,20 +163,22 @@ class Lesson:
             found = [
                 rows[inside(roi, centres(rows[:, :4]) * size_of(roi) / size)] for rows in found
             ]
-        threshold = choose_threshold(found)
-        self._require_objects([int((rows[:, 4] >= threshold).sum()) for rows in found], name)
+        thresholds = choose_thresholds(found, self.classes)
+        sure = [rows[rows[:, 4] >= thresholds[rows[:, 5].astype(int)]] for rows in found]
+        self._require_objects(list(map(len, sure)), name)
 
         number = len(self._record["sources"]) + 1
         if roi is not None:  # first, so that no label is ever there without it
             remember_region(self.folder, roi)
-        self._store(number, frames, found, threshold)
-        entry = {
+        self._store(number, frames, sure, list(map(doubt, found)))
+        entry: dict[str, object] = {
             "id": key,
             "source": name,
             "files": f"{number:02}-*.jpg",
             "teacher": self.teacher_name,
         }
-        self._record["sources"].append(entry | {"tiles": grid, "threshold": round(threshold, 3)})
+        entry |= {"tiles": grid, "threshold": round(thresholds.min(), 3)}
+        self._record["sources"].append(entry)
         self._record |= {"frame_size": size, "untrained": True}
         self._record["source_size"] = sampling.source_size(candidates[0].parent)
         self._save_record()
@@ -154,7 +187,7 @@ class Lesson:
         is_empty = sum(counts) < _FEWEST_OBJECTS or np.mean(np.array(counts) > 0) < _OCCUPIED_SHARE
         # An empty night is worth learning, once the model knows what to look for.
         if is_empty and not self._record["sources"]:
-            wanted = " or ".join(self.task.teacher_classes.values())
+            wanted = " or ".join(self.classes)
             raise InputError(
                 f"The teacher found almost no {wanted} in {name}: "
                 f"{sum(counts)} in {len(counts)} frames. "
@@ -162,17 +195,15 @@ class Lesson:
                 "use `edge-smmr label`."
             )
 
-    def _store(self, number: int, frames: list[Path], found: list[Array], threshold: float) -> None:
+    def _store(
+        self, number: int, frames: list[Path], found: list[Array], doubts: list[float]
+    ) -> None:
         table, dataset = find_table(self.folder), read_folder(self.folder)
         kind = dataset.kind if dataset else self.task.frame_labels
         samples = {sample.path: sample for sample in dataset.samples} if dataset else {}
-        names = list(self.task.teacher_classes.values())
-        for frame, rows in zip(frames, found, strict=True):
-            sample = Sample(
-                self.folder / f"{number:02}-{frame.name}", origin="model", doubt=doubt(rows)
-            )
-            rows = rows[rows[:, 4] >= threshold]
-            labels = [names[int(index)] for index in rows[:, 5]] if kind == "boxes" else []
+        for frame, rows, unsure in zip(frames, found, doubts, strict=True):
+            sample = Sample(self.folder / f"{number:02}-{frame.name}", origin="model", doubt=unsure)
+            labels = [self.classes[int(index)] for index in rows[:, 5]] if kind == "boxes" else []
             place_shapes(sample, rows[:, :4], size_of(read_image(frame)), True, labels)
             write_atomic(sample.path, frame.read_bytes())
             samples.setdefault(sample.path, sample)
@@ -182,11 +213,12 @@ class Lesson:
 
     def _detector(self) -> Detector:
         teacher = self.load_teacher()
-        if missing := set(self.task.teacher_classes) - set(teacher.classes):
+        if missing := set(self.classes) - set(teacher.classes):
+            known = ", ".join(name for name in teacher.classes if name not in ("", "N/A"))
             raise InputError(
-                f"The teacher has no class {missing.pop()!r}. Use one trained on COCO."
+                f"The teacher has no class {missing.pop()!r}. Give --classes from: {known}."
             )
-        return Detector(teacher, list(self.task.teacher_classes))
+        return Detector(teacher, self.classes)
 
     def _read_record(self) -> dict[str, Any]:
         if not self._record_path.exists():
@@ -220,11 +252,4 @@ class Lesson:
 
 
 def _identify(source: Source, duration: float | None) -> str:
-    """The same footage gives the same answer, wherever it is moved to."""
-    digest = hashlib.sha256(ascii(source.name if source.is_live else duration).encode())
-    paths = source.recording.paths if source.recording else []
-    stills = len(paths) if isinstance(source.recording, Stills) else 0
-    for path in sorted(paths, key=natural_key)[:: max(1, len(paths) // 20)]:
-        with path.open("rb") as file:
-            digest.update(file.read(2**20) + f"{path.stat().st_size} {stills}".encode())
-    return digest.hexdigest()[:16]
+    return source.identity(ascii(source.name if source.is_live else duration))

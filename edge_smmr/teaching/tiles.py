@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array, Image
+from edge_smmr.data.riders import merge_riders
 from edge_smmr.geometry import centres, overlaps
 from edge_smmr.images import size_of
 
@@ -15,6 +16,7 @@ PASS_PIXELS = 800 * 600  # every tile is scaled to this area
 LOWEST_SCORE = 0.2
 _OVERLAP = 0.25  # of a tile
 _SAME_OBJECT = 0.7  # IoU
+_LIKELY = 0.5
 
 
 class Teacher(Protocol):
@@ -53,7 +55,7 @@ class Detector:
             found.append(rows[(owned & uncut).all(axis=1)])
         tiled = np.vstack(found)
         large = whole[(whole[:, 2:4] > 1.8 * margin).any(axis=1)]
-        rivals = overlaps(large[:, :4], tiled[:, :4]) * (tiled[:, 4] > 0.5)
+        rivals = overlaps(large[:, :4], tiled[:, :4]) * (tiled[:, 4] > _LIKELY)
         return _without_duplicates(np.vstack([tiled, large[rivals.max(axis=1, initial=0) < 0.5]]))
 
     def _look(self, image: Image) -> Array:
@@ -65,7 +67,16 @@ class Detector:
         ours = probabilities[:, [self.teacher.classes.index(name) for name in self.wanted]]
         # A van that is half car and half truck is still surely a vehicle.
         rows = np.column_stack([boxes / scale, ours.sum(axis=1), ours.argmax(axis=1)])
-        return rows[(rows[:, 4] >= LOWEST_SCORE) & (rows[:, 2:4] > 1).all(axis=1)]
+        return self._with_riders(
+            rows[(rows[:, 4] >= LOWEST_SCORE) & (rows[:, 2:4] > 1).all(axis=1)]
+        )
+
+    def _with_riders(self, rows: Array) -> Array:
+        """A bicycle is harder to see than its rider, so the pair is as sure as either."""
+        names = [self.wanted[int(kind)] if score > _LIKELY else "" for *_, score, kind in rows]
+        rows[:, :4], hosts = merge_riders(rows[:, :4], names)
+        np.maximum.at(rows[:, 4], hosts, rows[:, 4])
+        return rows[hosts == np.arange(len(rows))]
 
 
 def _without_duplicates(rows: Array) -> Array:

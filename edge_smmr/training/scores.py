@@ -1,5 +1,6 @@
 """Each task's scores, from true and predicted values."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -97,6 +98,14 @@ def detection_scores(matchings: list[Matching]) -> Scores:
         "recall": hits / max(1, hits + missed),
         "f1": 2 * hits / max(1, 2 * hits + false + missed),
     }
+
+
+def recall_by_class(matchings: list[Matching], truth: list[list[str]]) -> dict[str, float]:
+    """The share of each class that is found, under whatever name."""
+    frames = list(zip(matchings, truth, strict=True))
+    hits = Counter(names[label] for matching, names in frames for _, label in matching.pairs)
+    misses = Counter(names[label] for matching, names in frames for label in matching.missed)
+    return {name: hits[name] / total for name, total in sorted((hits + misses).items())}
 
 
 def box_scores(matchings: list[Matching], found: list[list[str]], truth: list[list[str]]) -> Scores:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from edge_smmr.data.dataset import Dataset
@@ -25,6 +26,7 @@ def _vehicles(dataset: Dataset, settings: Settings) -> Trained:
 RECIPES: dict[str, dict[str, Recipe]] = {
     "crowd": {"default": crowd.train, "paper": crowd_paper.train},
     "vehicle": {"default": _vehicles, "paper": vehicle_crops.train_paper},
+    "street": {"default": partial(boxes.train, task="street")},
     "viewpoint": {"default": viewpoint.train, "paper": viewpoint.train_paper},
     "age": {"default": age.train, "paper": age.train_paper},
 }

@@ -23,6 +23,9 @@ _OWN_PORTS, _PORTS_TRIED = range(20000, 30000), 20  # below those that systems h
 _MAX_BODY = 4 * 2**20
 _SHORTEST_TOKEN = 12
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
+_SELF_CONTAINED = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+)
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -43,6 +46,7 @@ class Reply:
     body: bytes
     content_type: str = "text/plain; charset=utf-8"
     code: int = 200
+    has_own_styles: bool = False  # a self-contained page, which then may run no script
 
 
 Routes = dict[str, Callable[[Request], Reply]]  # by "GET /path" or "POST /path"
@@ -140,6 +144,8 @@ class _Handler(BaseHTTPRequestHandler):
             reply = Reply(str(error).encode(errors="replace"), code=400)
         self.send_response(reply.code)
         content = {"Content-Type": reply.content_type, "Content-Length": str(len(reply.body))}
+        if reply.has_own_styles:
+            content["Content-Security-Policy"] = _SELF_CONTAINED
         for name, value in (_HEADERS | content).items():
             self.send_header(name, value)
         self.end_headers()

@@ -1,19 +1,19 @@
 """A count log, with one row an interval."""
 
-import time
-from collections import deque
+from collections import Counter
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 from pathlib import Path
 
-from edge_smmr.camera.clock import is_clock_set
 from edge_smmr.camera.outputs.background import BackgroundWriter
+from edge_smmr.camera.outputs.dating import DatedIntervals
 from edge_smmr.camera.outputs.intervals import Interval, Intervals
 from edge_smmr.camera.outputs.log_file import (
     FIRST_COLUMNS,
     Row,
     append_rows,
-    lock_log,
+    lock_beside,
     read_columns,
 )
 from edge_smmr.camera.outputs.logged_time import LoggedTime
@@ -26,6 +26,17 @@ _BACKLOG = 10_000  # a live camera's rows that wait while the disk is full: a we
 _WAIT_FOR_CLOCK = 3600.0  # seconds that a row is held for the clock to be set
 
 
+@dataclass
+class _Row(Interval):
+    classes: Counter[tuple[str | None, str]] = field(default_factory=Counter)  # summed, by zone
+
+    def add_counts(self, result: Result) -> None:
+        super().add_counts(result)
+        for zone in (None, *result.zones) if result.layout.own_classes else ():
+            for label, number in (result.classes(zone) or {}).items():
+                self.classes[zone, label] += number
+
+
 class CsvLog:
     """While the clock is not set, rows are held, and then written under their true times. If it
     stays unset they go to a file apart, where their dates mislead nobody."""
@@ -35,49 +46,36 @@ class CsvLog:
         self._path, self._layout = path, layout
         self._precision = "milliseconds" if seconds % 1 else "seconds"
         self._keys = list(product(layout.lines, DIRECTIONS, layout.classes))
+        self._classes = list(product((None, *layout.zones), layout.own_classes))
         # Users' names come after a prefix, so a spreadsheet never takes one for a formula.
         self._columns = [
             *FIRST_COLUMNS,
             *(f"zone_{name}_{kind}" for name in layout.zones for kind in ("mean", "max")),
             *(f"line_{'_'.join(key)}" for key in self._keys),
             *(f"line_{name}_{kind}" for name in layout.lines for kind in ("observed", "reason")),
+            *(
+                f"{f'zone_{zone}' if zone else 'class'}_{label}_mean"
+                for zone, label in self._classes
+            ),
         ]
         if len(set(self._columns)) < len(self._columns):
-            raise InputError(f"Two lines' names give the same column in {path}. Rename one.")
+            raise InputError(f"Two shapes' names give the same column in {path}. Rename one.")
         read_columns(path)
-        self._lock = lock_log(path)
+        self._lock = lock_beside(path, "lock")
         self._logged = LoggedTime(path) if is_past else None
         self._is_refused = False
-        self._intervals = Intervals(seconds)
+        self._intervals = DatedIntervals(Intervals(seconds, _Row), layout.is_live, _WAIT_FOR_CLOCK)
         self._writers: dict[Path, BackgroundWriter[Row]] = {}
         self._undated = path.with_name(f"{path.stem}.undated{path.suffix}")
-        self._is_dated = not layout.is_live or is_clock_set()
-        self._held: deque[tuple[Interval, float]] = deque()  # each with the boot time that it used
-        self._boot_time = _boot_time()
-        if not self._is_dated:
-            log.warning("The clock is not set yet. Rows for %s wait for it.", path)
 
     def write(self, result: Result, picture: object) -> None:
-        if self._is_dated:
-            for interval in self._intervals.add(result):
-                self._put(self._path, interval)
-        elif is_clock_set():  # this result's own date may be from just before
-            self._is_dated = True
-            self._hold(self._intervals.finish())
-            while self._held:
-                interval, boot_time = self._held.popleft()
-                self._put(self._path, interval, shift=_boot_time() - boot_time)
-        else:
-            self._hold(self._intervals.add(result))
-            self._boot_time = _boot_time()
-            while self._held and self._held[-1][0].end - self._held[0][0].end > _WAIT_FOR_CLOCK:
-                self._put(self._undated, self._held.popleft()[0])
+        for interval, shift in self._intervals.add(result):
+            self._put(interval, shift)
 
     def close(self) -> None:
-        left = [*(held for held, _ in self._held), *self._intervals.finish()]
         try:
-            for interval in [] if self._is_refused else left:
-                self._put(self._path if self._is_dated else self._undated, interval)
+            for interval, shift in [] if self._is_refused else self._intervals.finish():
+                self._put(interval, shift)
         finally:
             self._flush()
 
@@ -91,11 +89,8 @@ class CsvLog:
         if losses:
             raise RunError(f"{' '.join(losses)} Make room, or choose another disk.")
 
-    def _hold(self, intervals: list[Interval]) -> None:
-        self._held.extend((interval, self._boot_time) for interval in intervals)
-
-    def _put(self, path: Path, interval: Interval, shift: float = 0.0) -> None:
-        row = self._row(interval, shift)
+    def _put(self, interval: "_Row", shift: float | None) -> None:
+        path, row = self._undated if shift is None else self._path, self._row(interval, shift or 0)
         if self._logged and self._logged.has(row):
             self._is_refused = True
             raise InputError(
@@ -109,7 +104,7 @@ class CsvLog:
             self._writers[path] = BackgroundWriter(str(path), partial(append_rows, path), backlog)
         self._writers[path].put(row)
 
-    def _row(self, interval: Interval, shift: float) -> Row:
+    def _row(self, interval: "_Row", shift: float) -> Row:
         def share(seconds: float) -> str:
             return f"{min(1, seconds / (interval.end - interval.start)):.3f}"
 
@@ -125,9 +120,8 @@ class CsvLog:
             reasons = (why for (line, why), _ in interval.reasons.most_common() if line == name)
             reason = next(reasons, "" if name in counting else "no_frames")
             cells += [share(interval.line_observed.get(name, 0)), reason]
+        frames = interval.frames
+        cells += [
+            f"{interval.classes[key] / frames:.2f}" if frames else "" for key in self._classes
+        ]
         return dict(zip(self._columns, cells, strict=True))
-
-
-def _boot_time() -> float:
-    """By the wall clock, so it moves by just as much as that is set."""
-    return time.time() - time.monotonic()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from edge_smmr.camera.result import Result
+from edge_smmr.camera.result import MAIN_ALERT, Result
 from edge_smmr.console import Occasional, log
 from edge_smmr.counting.lines import CROWDED, DROPPED_FRAMES, LOW_FRAME_RATE
 
@@ -29,7 +29,8 @@ class HealthLog:
     def __init__(self, teach_command: str) -> None:
         self._teach = f" To add these conditions to the model, run on a desktop: {teach_command}"
         self._complaints: dict[object, Occasional] = defaultdict(Occasional)
-        self._owes_recovery = self._is_alert_raised = False
+        self._owes_recovery = False
+        self._raised: dict[str, bool] = {}
 
     def write(self, result: Result, picture: object) -> None:
         status = result.status
@@ -46,9 +47,11 @@ class HealthLog:
                 self._complaints[name, reason].warn(
                     "Line %s is not counting (%s). %s", name, reason, ADVICE[reason]
                 )
-        if result.alert is not None and result.alert != self._is_alert_raised:
-            self._is_alert_raised = result.alert
-            log.warning("Occupancy alert %s", "raised" if result.alert else "cleared")
+        for name, is_raised in result.alerts.items():
+            if is_raised is not None and is_raised != self._raised.get(name, False):
+                self._raised[name] = is_raised
+                title = "Occupancy alert" if name == MAIN_ALERT else f"Alert {name}"
+                log.warning("%s %s", title, "raised" if is_raised else "cleared")
 
     def close(self) -> None:
         pass

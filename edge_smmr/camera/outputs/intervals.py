@@ -2,9 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 from edge_smmr.camera.clock import local_interval
 from edge_smmr.camera.result import Result
+from edge_smmr.counting.events import Crossing
 
 _CLOCK_JUMP = 60.0  # seconds by which the clock and the frames' times may part before it was set
 _MOST_BLANKS = 100_000  # intervals that one gap is filled with: ten weeks of minutes
@@ -40,16 +42,20 @@ class Interval:
         self.peaks = list(map(max, self.peaks or counts, counts))
         self.frames += 1
         for event in result.events:
-            self.crossings[event.line, event.direction, event.label] += 1
+            if isinstance(event, Crossing):
+                self.crossings[event.line, event.direction, event.label] += 1
 
 
-class Intervals:
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._open: Interval | None = None
+Kind = TypeVar("Kind", bound=Interval)
+
+
+class Intervals(Generic[Kind]):
+    def __init__(self, seconds: float, kind: type[Kind]) -> None:
+        self._seconds, self._kind = seconds, kind
+        self._open: Kind | None = None
         self._offset = 0.0  # of the clock from the frames' times
 
-    def add(self, result: Result) -> list[Interval]:
+    def add(self, result: Result) -> list[Kind]:
         """The intervals that this result ends, with empty ones for a gap."""
         assert result.clock is not None
         clock, ended = round(result.clock, 6), []
@@ -57,19 +63,19 @@ class Intervals:
         if abs(self._offset - offset) > _CLOCK_JUMP:
             ended = self.finish()
         left = result.observed
-        interval = self._open or Interval(*local_interval(clock, self._seconds))
+        interval = self._open or self._kind(*local_interval(clock, self._seconds))
         while clock >= interval.end:
             earlier = max(0, left - (clock - interval.end))
             interval.add_time(result, earlier)
             left -= earlier
             ended.append(interval)
             is_far = clock - interval.end > _MOST_BLANKS * self._seconds
-            interval = Interval(*local_interval(clock if is_far else interval.end, self._seconds))
+            interval = self._kind(*local_interval(clock if is_far else interval.end, self._seconds))
         interval.add_time(result, left)
         interval.add_counts(result)
         self._open = interval
         return ended
 
-    def finish(self) -> list[Interval]:
+    def finish(self) -> list[Kind]:
         interval, self._open = self._open, None
         return [interval] if interval else []

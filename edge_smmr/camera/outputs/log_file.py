@@ -22,23 +22,25 @@ def _encode(rows: list[list[str]]) -> bytes:
     return text.getvalue().encode()
 
 
-def lock_log(path: Path) -> FileLock:
+def lock_beside(path: Path, suffix: str) -> FileLock:
     """Held until it is released, or the process ends. It is a file apart, so that the log itself
     can be moved away."""
     if path.is_fifo() or (
         path.absolute().parent in (Path("/dev/fd"), Path("/dev")) and path.is_symlink()
     ):
-        raise InputError(f"A count log is a file, and {path} is not. For a pipe, use --json.")
+        raise InputError(
+            f"Counts are kept in a file, and {path} is not one. For a pipe, use --json."
+        )
     check_writable(path)
     real = path.resolve()
-    lock = FileLock(real.with_name(f".{real.name}.lock"), thread_local=False)
+    lock = FileLock(real.with_name(f".{real.name}.{suffix}"), thread_local=False)
     try:
         if real.is_file() or not real.exists():
             lock.acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"Another camera is writing to {path}, and two would double its totals. "
-            "Stop that one, or choose another file."
+            "Stop that one, or choose another file; a history may be shared under another --name."
         ) from None
     return lock
 

@@ -22,6 +22,11 @@ def topic_of(settings: MqttSettings, name: str) -> str:
     return f"{settings.topic_prefix}/{slug(name)}"
 
 
+def _urgent(result: Result) -> list[object]:
+    """What is sent as soon as it changes."""
+    return [result.status, *map(bool, result.alerts.values())]
+
+
 class Presence:
     """Keeps an availability topic `online`, also after the will of a dead connection."""
 
@@ -57,7 +62,7 @@ class Mqtt:
         self._id, self._is_holder, self._is_outranked = os.urandom(8).hex(), False, False
         self._is_closed, self._settled = False, threading.Event()
         self._announced = b""  # the retained discovery message, which may be an earlier run's
-        self._sent_at, self._sent_state = float("-inf"), ("", False)
+        self._sent_at, self._sent_state = float("-inf"), list[object]()
         self._sending: MQTTMessageInfo | None = None
         self._newest: Result | None = None
         broker.on_connect.append(self._on_connect)
@@ -75,7 +80,10 @@ class Mqtt:
                 "would mix their totals. Stop that one, or choose another --name."
             )
         self._newest = result
-        is_news = (result.status, bool(result.alert)) != self._sent_state
+        for event in result.events if self._can_publish() else ():
+            told = {"timestamp": iso_time(result.clock or 0, "milliseconds"), **event.to_dict()}
+            self._broker.client.publish(f"{self._topic}/events", orjson.dumps(told))
+        is_news = _urgent(result) != self._sent_state
         wait = min(_SOONEST, self._settings.interval) if is_news else self._settings.interval
         if time.monotonic() - self._sent_at < wait or not self._can_publish():
             return
@@ -96,10 +104,10 @@ class Mqtt:
         return self._is_holder and self._broker.connected.is_set()
 
     def _publish(self, result: Result) -> None:
-        self._sent_at, self._sent_state = time.monotonic(), (result.status, bool(result.alert))
+        self._sent_at, self._sent_state = time.monotonic(), _urgent(result)
         state = {"timestamp": iso_time(result.clock or 0), **result.counts_to_dict()}
         state["smoothed"] = rounded(result.smoothed)
-        state |= {"alert": result.alert} if self._layout.has_alert else {}
+        state |= result.totals_to_dict()
         # Not retained: a late subscriber must not take an old count for the present one.
         self._sending = self._broker.client.publish(f"{self._topic}/state", orjson.dumps(state))
 

@@ -5,7 +5,7 @@ import sys
 import time
 
 from edge_smmr.camera.outputs.stdout import StandardOutput
-from edge_smmr.camera.result import Result
+from edge_smmr.camera.result import MAIN_ALERT, Result
 
 _REDRAW_SECONDS = 0.1
 _LOGGED_SECONDS = {False: 1.0, True: 10.0}  # of footage between lines, by whether it is live
@@ -23,7 +23,10 @@ def describe(result: Result) -> str:
             totals = " ".join(f"{way} {sum(n.values())}" for way, n in line.totals.items())
             doubt = f" (unreliable: {line.reason.replace('_', ' ')})" if line.reason else ""
             parts.append(f"{name} {totals}{doubt}")
-    return "  |  ".join([*parts, "ALERT"] if result.alert else parts)
+    for name, each in result.occupancy.items():
+        parts.append(f"{name} {'unknown' if each.count is None else each.count} inside")
+    raised = (name for name, is_raised in result.alerts.items() if is_raised)
+    return "  |  ".join([*parts, *("ALERT" if n == MAIN_ALERT else f"ALERT {n}" for n in raised)])
 
 
 class Readout:

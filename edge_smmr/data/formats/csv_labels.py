@@ -13,7 +13,7 @@ from edge_smmr.data.dataset import FRAME_KINDS, Dataset, Sample
 from edge_smmr.data.numbering import pictures_by_frame
 from edge_smmr.data.pictures import ImageIndex, check_stated_size, place_shapes
 from edge_smmr.data.splits import Splits
-from edge_smmr.data.table import CORNERS, KNOWN_COLUMNS, Row, Table, read_table
+from edge_smmr.data.table import CORNERS, LABELS, Row, Table, read_table
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key
 from edge_smmr.images import list_files, read_image, size_of
@@ -48,9 +48,8 @@ class _Picture:
     lines: "array[int]" = field(default_factory=lambda: array("I"))  # of its shapes
     shapes: "array[float]" = field(default_factory=lambda: array("f"))
     labels: list[str] = field(default_factory=list)
-    values: dict[float, int] = field(
-        default_factory=dict
-    )  # counts, angles or ages, and their lines
+    tracks: list[str] = field(default_factory=list)
+    values: dict[float, int] = field(default_factory=dict)  # counts, angles or ages, and lines
 
 
 def table_files(folder: Path) -> list[Path]:
@@ -118,7 +117,7 @@ def _layout(table: Table) -> tuple[str, tuple[str, ...]]:
     ]
     if columns == CORNERS:
         unread = [name for name in unread if name not in ("width", "height")]
-    is_partial = kind == "points" and KNOWN_COLUMNS.intersection(unread)
+    is_partial = kind == "points" and LABELS.known.intersection(unread)
     if not kind or is_partial or (kind == "classes" and set(unread) - {"width", "height"}):
         raise InputError(
             f"{table.path} has the columns {', '.join(filter(None, table.columns))}. After file or "
@@ -175,6 +174,8 @@ def _add_row(
             shape[2:] = shape[2] - shape[0], shape[3] - shape[1]
         picture.shapes.extend(shape)
         picture.lines.append(line)
+        if "track" in table.columns:
+            picture.tracks.append(sys.intern(row.get("track", "")))
         if kind == "boxes" or "label" in table.columns:
             picture.labels.append(_label(row, UNNAMED_CLASS if kind == "boxes" else "person"))
     elif kind == "classes":
@@ -221,7 +222,7 @@ def _fill(
     if kind in ("points", "boxes") and (picture.lines or not value):
         size = size or size_of(read_image(sample.path))
         check_stated_size(sample.path, size, picture.stated_size, table.place(picture.first_line))
-        shapes, labels = picture.shapes, picture.labels
+        shapes, labels, sample.tracks = picture.shapes, picture.labels, picture.tracks
         place_shapes(
             sample, shapes, size, kind == "boxes", labels, lambda n: table.place(picture.lines[n])
         )

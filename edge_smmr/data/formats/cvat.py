@@ -107,9 +107,11 @@ def _marks(shape: Element, owner: Element, place: str, unread: Counter[str]) -> 
     if is_set(shape.get("outside")):
         return []
     turn = float(shape.get("rotation", 0))
-    points = [
-        list(map(float, pair.split(","))) for pair in shape.get("points", "").split(";") if pair
-    ]
+    shown = (
+        part for part in shape.iter() if not is_set(part.get("outside"))
+    )  # a skeleton has parts
+    pairs = (pair for part in shown for pair in part.get("points", "").split(";") if pair)
+    points = [list(map(float, pair.split(","))) for pair in pairs]
     if shape.tag == "box":
         found = [bounding_box(rectangle(*numbers("xtl", "ytl", "xbr", "ybr")), turn)]
     elif shape.tag == "ellipse":
@@ -117,9 +119,15 @@ def _marks(shape: Element, owner: Element, place: str, unread: Counter[str]) -> 
         found = [bounding_box(rectangle(x - across, y - down, x + across, y + down), turn)]
     elif shape.tag == "mask":
         found = [numbers("left", "top", "width", "height")]
-    elif shape.tag in ("polygon", "points"):
-        found = points if shape.tag == "points" else [bounding_box(points)]
+    elif shape.tag == "cuboid":
+        corners = (
+            f"{axis}{at}{face}" for at in ("tl", "bl", "tr", "br") for face in "12" for axis in "xy"
+        )
+        found = [bounding_box(numbers(*corners))]
+    elif shape.tag in ("polygon", "points", "skeleton"):
+        found = [bounding_box(points)] if points and shape.tag != "points" else points
     else:
         unread[shape.tag] += 1
         return []
-    return [Mark(class_name(owner.get("label")), at, place) for at in found]
+    track = owner.get("id", "") if owner.tag == "track" else ""
+    return [Mark(class_name(owner.get("label")), at, place, track=track) for at in found]

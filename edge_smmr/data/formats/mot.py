@@ -82,7 +82,7 @@ def _read_rows(path: Path) -> dict[int, list[Mark]]:
             continue
         place = f"{path}, row {number}"
         try:
-            frame, _, x, y, width, height, *rest = values = [float(cell) for cell in cells]
+            frame, track, x, y, width, height, *rest = values = [float(cell) for cell in cells]
             # The 2015 layout has ten columns, ending in world coordinates instead of a class.
             name = names[int(rest[1]) - 1] if len(rest) in (2, 3) and rest[1] > 0 else "person"
             if len(values) > 10 or not math.isfinite(sum(values)):
@@ -93,6 +93,12 @@ def _read_rows(path: Path) -> dict[int, list[Mark]]:
                 f"{line[:60]!r}. Write plain numbers, with decimal points."
             ) from error
         is_ignored = rest[:1] == [0] or name in _NEVER_COUNTED
-        mark = Mark(name.strip(), (x - 1, y - 1, width, height), place, is_ignored)
+        mark = Mark(
+            name.strip(),
+            (x - 1, y - 1, width, height),
+            place,
+            is_ignored,
+            f"{track:.0f}" * (track >= 0),
+        )
         frames.setdefault(int(frame), []).extend([] if name == "occluder" else [mark])
     return frames

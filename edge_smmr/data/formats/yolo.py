@@ -147,7 +147,7 @@ def _read(image: Path, labels: Path, names: dict[int, str], has_poses: bool) -> 
             kind, *values = map(float, line.split())
             name = names[int(kind)] if names else str(int(kind))
             x, y, width, height = values[:4]
-            is_box = len(values) < 6 or has_poses or _is_pose(values)
+            is_box = has_poses or _starts_with_box(values)
             box = [x - width / 2, y - height / 2, width, height] if is_box else bounding_box(values)
         except (KeyError, ValueError, OverflowError) as error:
             raise InputError(
@@ -158,6 +158,17 @@ def _read(image: Path, labels: Path, names: dict[int, str], has_poses: bool) -> 
     return picture
 
 
-def _is_pose(values: list[float]) -> bool:
-    """A box and key points, each with a visibility of 0, 1 or 2, rather than an outline."""
-    return len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2}
+def _starts_with_box(values: list[float]) -> bool:
+    """And goes on with a score and a track, or with key points, rather than being an outline."""
+    middle, size, rest = np.array(values[:2]), np.array(values[2:4]), values[4:]
+    if len(rest) < 2 or (len(rest) == 2 and rest[1] >= 1):
+        return True
+    if len(rest) % 3 == 0 and set(rest[2::3]) <= {0, 1, 2}:  # their visibility
+        return True
+    for step in (step for step in (2, 3) if len(rest) % step == 0):
+        points = np.reshape(rest, (-1, step))[:, :2]
+        offsets = np.abs(points[points.any(axis=1)] - middle)
+        # In an outline the second pair is a corner like the rest, and so lies among them.
+        if (offsets < 0.6 * size).all() and (np.abs(size - middle) > 0.6 * size).any():
+            return True
+    return False

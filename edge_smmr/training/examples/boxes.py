@@ -25,13 +25,20 @@ _LEAST_VISIBLE = 0.35  # of an object that a warp moves over the edge; one with 
 
 class BoxExamples:
     def __init__(
-        self, footage: Footage, classes: list[str], cell: int, draw: Draw, rng: np.random.Generator
+        self,
+        footage: Footage,
+        classes: list[str],
+        cell: int,
+        draw: Draw,
+        rng: np.random.Generator,
+        lifts_rare: bool = False,
     ) -> None:
         self.footage, self.cell, self.draw, self.rng = footage, cell, draw, rng
         self.region = footage.region(cell)
         self._mirrored, self._pasted = _AT_FIRST
         self._numbers = {name: number for number, name in enumerate(classes)}
-        self._cutouts = Cutouts(footage, map(footage.matte, range(len(footage.images))), rng)
+        mattes = map(footage.matte, range(len(footage.images)))
+        self._cutouts = Cutouts(footage, mattes, rng, evenness=1.0 if lifts_rare else 0.5)
         rows, columns = self.region.shape
         self._places = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1) + 0.5
 

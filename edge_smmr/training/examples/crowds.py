@@ -11,6 +11,7 @@ from edge_smmr.counting.density import unit_bumps
 from edge_smmr.features.perspective import estimate_perspective
 from edge_smmr.geometry import box_mask
 from edge_smmr.images import size_of
+from edge_smmr.runtime.metadata import MIDDLE_HEIGHT
 from edge_smmr.training.examples.batches import Example
 from edge_smmr.training.examples.warp import Warp
 from edge_smmr.training.footage import Footage, inside
@@ -29,6 +30,7 @@ _UP_OR_DOWN = 0.6  # the share of the other pastes that leave their rows
 _LIGHTENED = 0.3  # the share of pastes in paler clothes; black stays black under any gain
 _FEWEST_LONE = 30  # people, to measure the perspective by
 _GUESSED_POINTS = 150
+_HEAD_HEIGHT, _LOPSIDED = 1.6, 0.36
 # The loss's weights on errors in cells, in blocks of 4x4 and of 8x8 cells, and in the frame.
 _LOCATED = (10.0, 1.0, 0.15, 0.12)
 _COUNTED = (1.0, 0.1, 0.0, 0.3)
@@ -70,6 +72,20 @@ class CrowdExamples:
     @property
     def counts(self) -> Array:
         return np.array([people.masses.sum() for people in self.people])
+
+    @property
+    def mark_height(self) -> float:
+        """Metres. Heads have their people below them, and feet above."""
+        samples = self.footage.samples
+        if np.mean([s.boxes is not None or s.origin == "model" for s in samples]) > 0.5:
+            return MIDDLE_HEIGHT
+        sides, reach = np.ones(2), np.array([0, 0.7 * self.spread * self.cell])
+        for matte, people in zip(self._mattes, self.people, strict=True):
+            sides += [inside(matte > 127, people.points + way * reach).sum() for way in (-1, 1)]
+        above = sides[0] / sides.sum()
+        return (
+            _HEAD_HEIGHT if above < _LOPSIDED else 0.0 if above > 1 - _LOPSIDED else MIDDLE_HEIGHT
+        )
 
     def scale_teacher(self, factor: float) -> None:
         for people, trusted in zip(self.people, is_trusted(self.footage.samples), strict=True):

@@ -27,11 +27,14 @@ class Cutout:
 
 
 class Cutouts:
-    def __init__(self, footage: Footage, mattes: Iterable[Array], rng: np.random.Generator) -> None:
+    def __init__(
+        self, footage: Footage, mattes: Iterable[Array], rng: np.random.Generator, evenness: float
+    ) -> None:
+        """At an `evenness` of 1 every class is pasted alike, and at 0 as often as it is seen."""
         self._footage, self._rng = footage, rng
         self._by_frame = [self._cut(index, matte) for index, matte in enumerate(mattes)]
         counts = Counter(cutout.label for cutouts in self._by_frame for cutout in cutouts)
-        self._rarity = {label: count**-0.5 for label, count in counts.items()}
+        self._rarity = {label: count**-evenness for label, count in counts.items()}
         boxes = np.vstack([np.asarray(sample.boxes) for sample in footage.samples])
         self._places = centres(boxes)
         # Perspective: how the logarithm of an object's size grows down the picture.

@@ -33,6 +33,7 @@ from edge_smmr.training.recipes.frame_model import Draw, MapReader, frame_info, 
 from edge_smmr.training.scores import Scores, box_scores, match_boxes
 from edge_smmr.training.settings import Settings
 from edge_smmr.training.status.monitor import fit_monitor
+from edge_smmr.training.thin_classes import thin_classes
 
 LAYERS = (
     *(Layer(4, 4, 16), Layer(2, 2, 32), Layer(3, 2, 32)),
@@ -51,11 +52,16 @@ _USUAL, _PULL = 0.4, 0.5
 _NOVELTY_DISCOUNT = 0.2
 _TOLERATED_SHARE = 0.25  # of the objects, that conditions may hide or invent; F1 is then about 0.75
 
+_COMMON = 0.4  # the share of the frames, from which a class is not rare
+
 # Gives boxes, scores and probabilities, as the graph does.
 Detector = Callable[[Image], list[Array]]
 
 
-def train(dataset: Dataset, settings: Settings) -> Trained:
+def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Trained:
+    """A missed bus is still some vehicle to the model, but a bicycle is like nothing else on a
+    street. So there, rare classes are drawn, pasted and weighed more."""
+    lifts_rare = task == "street"
     rng = np.random.default_rng(settings.seed)
     dataset = replace(dataset, samples=[s for s in dataset.samples if s.boxes is not None])
     names = Counter(name for sample in dataset.samples for name in sample.object_labels)
@@ -66,8 +72,8 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     size = architecture.input_size(first_frame_size(dataset), PIXELS)
     footage = load_footage(dataset, size, settings.roi)
     held = hold_out(footage.samples, footage.looks)
-    draw = Draw(footage.samples, held, rng)
-    examples = BoxExamples(footage, classes, architecture.cell, draw, rng)
+    draw = Draw(footage.samples, held, rng, _repeat_factors(footage.samples) if lifts_rare else 1)
+    examples = BoxExamples(footage, classes, architecture.cell, draw, rng, lifts_rare)
     network = DenseMixture.for_images(architecture, footage.images)
     busiest = max(len(sample.object_labels) for sample in footage.samples)
     params = network.initial_params(size[1], rng)
@@ -92,7 +98,8 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
         examples.settle()
 
     # One rare vehicle fills many frames, so it is lifted less than a rare crop would be.
-    loss = partial(_loss, network, np.sqrt(class_weights([names[name] for name in classes])))
+    weights = np.sqrt(class_weights([names[name] for name in classes]))
+    loss = partial(_loss, network, weights, weights * lifts_rare)
     steps = min(STEPS, max(_FEWEST_STEPS, _STEPS_A_FRAME * len(footage.samples)))
     schedule = Schedule(round(steps * settings.effort))
     params = descend(
@@ -111,8 +118,10 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     filters = parts["network"]["layers"][0]["filters"]
     parts["monitor"] = fit_monitor(footage, filters, count, settings, _TOLERATED_SHARE)
     parts["novelty_discount"] = _NOVELTY_DISCOUNT
+    if thin := thin_classes(footage.samples):
+        validation["thin_classes"] = thin
     info = frame_info(
-        "vehicle", "default", footage, classes=classes, threshold=threshold, validation=validation
+        task, "default", footage, classes=classes, threshold=threshold, validation=validation
     )
     probes = probe_frames(size, rng)
     expected = _best_boxes(MapReader(network)(params, probes), examples.region)
@@ -122,6 +131,13 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
     surest = np.argsort(-expected["scores"][:, 0])[:2]
     expected = {name: values[surest] for name, values in expected.items()}
     return Trained(info, "dense_boxes", parts, probes[surest], expected)
+
+
+def _repeat_factors(samples: list[Sample]) -> Array:
+    """Repeat factor sampling (Gupta, Dollár and Girshick, 2019), by each frame's rarest class."""
+    frames = Counter(name for sample in samples for name in set(sample.object_labels))
+    rarest = [min(map(frames.__getitem__, s.object_labels), default=len(samples)) for s in samples]
+    return np.sqrt(_COMMON * len(samples) / np.array(rarest)).round().clip(1).astype(int)
 
 
 def _session(parts: BoxParts, footage: Footage) -> InferenceSession:
@@ -180,7 +196,8 @@ def _iou(described: Any, targets: Any) -> Any:
     return shared / (sizes.prod(axis=-1) + targets[..., 2:].prod(axis=-1) - shared)
 
 
-def _loss(network: DenseMixture, weights: Array, params: Params, *batch: Any) -> Any:
+def _loss(network: DenseMixture, weights: Array, least: Array, params: Params, *batch: Any) -> Any:
+    """By class: `weights` for naming an object, and the `least` that finding it weighs."""
     images, mask, heat, targets, labels, shares = batch
     maps, log_gates = network.maps(params, images)
     offsets, sizes = targets[..., :2], jnp.maximum(targets[..., 2:], 0.1)
@@ -201,6 +218,6 @@ def _loss(network: DenseMixture, weights: Array, params: Params, *batch: Any) ->
     )
     gating = -(owners * log_gates[..., 1:]).sum(axis=-1)
     # Small, distant objects are many, and matter least to a count.
-    importance = jnp.clip(side / 2, 0.5, 2)
+    importance = jnp.maximum(jnp.clip(side / 2, 0.5, 2), jnp.asarray(least)[labels])
     describing = shares * (importance * (fitting + naming) + gating)
     return ((finding * jnp.where(heat == 1, importance, 1) + describing) * mask).sum() / len(images)

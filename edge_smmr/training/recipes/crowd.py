@@ -114,6 +114,7 @@ def train(
         "default",
         footage,
         spread=float(examples.spread * is_located),
+        mark_height=examples.mark_height,
         validation=validation,
     )
     expected = densities(params, probes) * scale

@@ -21,9 +21,11 @@ _CHUNK = 16
 class Draw:
     """Picks training frames. Held-out ones join when `admit_all` is called."""
 
-    def __init__(self, samples: list[Sample], held: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self, samples: list[Sample], held: Array, rng: np.random.Generator, repeats: Any = 1
+    ) -> None:
         self._rng = rng
-        self._weights = np.where(is_trusted(samples), _CHECKED_WEIGHT, 1)
+        self._weights = np.where(is_trusted(samples), _CHECKED_WEIGHT, 1) * repeats
         self._pool = np.arange(len(samples)).repeat(self._weights * ~held)
 
     def admit_all(self) -> None:

@@ -4,6 +4,7 @@ import json
 import shutil
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from edge_smmr.console import log
 from edge_smmr.counting.sightings import PERSON
-from edge_smmr.data.csv_writer import write_labels
+from edge_smmr.data.csv_writer import labels_text
 from edge_smmr.data.dataset import FRAME_KINDS, Dataset, Sample
 from edge_smmr.data.folder import read_folder
 from edge_smmr.data.formats.csv_labels import find_table, table_files
@@ -39,7 +40,13 @@ class Labels:
                 f"{self._table} holds {dataset.kind} for {len(dataset.samples)} frames, but the "
                 f"{task.name} task needs {task.frame_labels}. To start afresh, move it away."
             )
-        task = task or TASKS["vehicle" if dataset.kind == "boxes" else "crowd"]
+        has_people = any(PERSON in sample.object_labels for sample in dataset.samples)
+        task = (
+            task
+            or TASKS[
+                ("street" if has_people else "vehicle") if dataset.kind == "boxes" else "crowd"
+            ]
+        )
         has_boxes = (dataset.kind if dataset.samples else task.frame_labels) == "boxes"
         self.kind, self._usual = "boxes" if has_boxes else "points", task.classes
         self.frames = Frames(folder, dataset.samples)
@@ -69,19 +76,20 @@ class Labels:
         marks = [{"at": at, "label": label} for at, label in pairs]
         return {"origin": sample.origin, "marks": marks, "count": None}
 
-    def change(self, name: str, before: State, after: State) -> None:
+    def change(self, name: str, before: State, after: State) -> str | None:
+        """Gives anything that the person should be told."""
         self.refresh()
         if name not in self.frames.by_name:
             raise Unreadable(f"{name} is no longer in {self.folder}. Put it back.")
         saved = self.state(name)
         if _same(saved, after):
-            return  # a reply was lost, and the change sent again
+            return None  # a reply was lost, and the change sent again
         if not _same(saved, before):
             raise Conflict(saved)
         samples = {key: sample for key, sample in self._samples.items() if key != name}
         if after["origin"] != "none":
             samples[name] = self._sample(self._samples.get(name, self.frames.by_name[name]), after)
-        self._write(samples)
+        return self._write(samples)
 
     def add_class(self, name: str) -> None:
         self.refresh()
@@ -92,7 +100,9 @@ class Labels:
     def _sample(self, frame: Sample, state: State) -> Sample:
         if state["origin"] not in _ORIGINS:
             raise InputError("The origin is not one that we know.")
-        sample = replace(frame, origin=state["origin"], points=None, boxes=None, object_labels=[])
+        sample = replace(
+            frame, origin=state["origin"], points=None, boxes=None, object_labels=[], tracks=[]
+        )
         if (marks := state["marks"]) is None:
             sample.count = float(state["count"])
             if not 0 <= sample.count < 1e6:
@@ -101,21 +111,39 @@ class Labels:
         labels = [str(mark["label"]) for mark in marks]
         has_boxes, places = self.kind == "boxes", [mark["at"] for mark in marks]
         named = labels if has_boxes or set(labels) - {PERSON} else []
+        # Marks keep their order, and so their tracks, unless one was removed.
+        if frame.tracks and len(marks) >= len(frame.tracks):
+            sample.tracks = frame.tracks + [""] * (len(marks) - len(frame.tracks))
         place_shapes(sample, places, self.frames.size_of(frame), has_boxes, named)
         if sample.count != len(marks):
             raise InputError("A label is outside the picture.")
         return sample
 
-    def _write(self, samples: dict[str, Sample]) -> None:
+    def _write(self, samples: dict[str, Sample]) -> str | None:
         table = self._table or self.folder / f"{self.kind}.csv"
-        # Saving drops columns that we do not read, so the table is kept once as it came.
-        backup = table.with_name(f"{table.name}.bak")
-        if self._is_foreign and not backup.exists():
-            shutil.copyfile(table, backup)
-        in_order = sorted(samples.values(), key=lambda s: (natural_key(s.path), s.frame or 0))
-        write_labels(table, self.kind, in_order)
+        backup = self._back_up(table) if self._is_foreign else None
+        write_atomic(table, self._text(table, samples))
         self._table, self._samples, self._is_foreign = table, samples, False
         self._keep_classes(self.classes)
+        return (
+            None
+            if backup is None
+            else (
+                f"Saving drops any columns and rows that cannot be read, so {table.name} as it was "
+                f"is kept in {backup.name}."
+            )
+        )
+
+    def _text(self, table: Path, samples: dict[str, Sample]) -> str:
+        in_order = sorted(samples.values(), key=lambda s: (natural_key(s.path), s.frame or 0))
+        return labels_text(table, self.kind, in_order)
+
+    def _back_up(self, table: Path) -> Path | None:
+        """Unless we would have written just the same."""
+        if table.read_bytes() == self._text(table, self._samples).encode():
+            return None
+        names = (table.with_name(f"{table.name}.bak{n if n > 1 else ''}") for n in count(1))
+        return Path(shutil.copy(table, next(name for name in names if not name.exists())))
 
     def _keep_classes(self, names: list[str]) -> None:
         names = list(dict.fromkeys(names))

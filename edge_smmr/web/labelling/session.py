@@ -13,6 +13,7 @@ import numpy as np
 
 from edge_smmr.arrays import Size
 from edge_smmr.camera.settings import CameraSettings
+from edge_smmr.counting.ground import ground_points, metre_grid
 from edge_smmr.counting.sightings import PERSON
 from edge_smmr.data.formats.csv_labels import UNNAMED_CLASS
 from edge_smmr.errors import InputError
@@ -42,7 +43,7 @@ class LabelSession:
 
     def routes(self) -> Routes:
         labels, shapes = self._labels, self._shapes
-        changes: dict[str, Callable[[Any], None]] = {
+        changes: dict[str, Callable[[Any], object]] = {
             "frame": lambda c: labels.change(c["name"], c["before"], c["after"]),
             "class": lambda c: labels.add_class(c["after"]),
             "shape": lambda c: shapes.change(c["before"], c["after"], tuple(c["size"])),
@@ -92,6 +93,10 @@ class LabelSession:
             "takesCounts": labels.classes in ([PERSON], [UNNAMED_CLASS]),
             "frames": [[name, labels.state(name)] for name in labels.offered],
             "shapes": shapes,
+            "grid": next(
+                (metre_grid(ground_points(s["points"])) for s in shapes if s["kind"] == "ground"),
+                None,
+            ),
             "shapeSize": size or labels.frames.size,
             "settingsName": path.name,
         }

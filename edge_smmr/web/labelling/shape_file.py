@@ -16,7 +16,7 @@ from edge_smmr.files import write_atomic
 from edge_smmr.web.labelling import Conflict, Unreadable
 
 Shape = dict[str, Any]  # kind, name and points
-NAMED, SINGLE = ("zones", "lines"), ("region",)
+NAMED, SINGLE = ("zones", "lines"), ("region", "ground")
 
 
 class ShapeFile:
@@ -72,6 +72,8 @@ class ShapeFile:
             own = {changed["name"]: changed["points"]} if kind == changed["kind"] else {}
             settings.shapes()  # there may be too many
             setattr(settings, kind, own)
+        if changed["kind"] != "ground":
+            settings.ground = None
         settings.shapes().fitted(size).check_in_view(self._mask)
 
 
@@ -113,10 +115,21 @@ def _edited(text: str, before: Shape | None, after: Shape | None, size: Size | N
 
 def _follow(document: Any, kind: str, old: str, new: str | None) -> None:
     """Keep the settings that name a shape in step with it."""
-    if kind == "zones" and document.get("alert", {}).get("zone") == old != new:
-        if new is None:
-            raise InputError(f"The alert watches {old!r}. Change alert.zone, and then remove it.")
-        document["alert"]["zone"] = new
+    alerts = [document.get("alert", {}), *document.get("alerts", {}).values()]
+    doors = [
+        o.get(k, []) for o in document.get("occupancy", {}).values() for k in ("lines", "reversed")
+    ]
+    uses: list[tuple[Any, Any]]
+    if kind == "zones":
+        uses = [(alert, key) for alert in alerts for key in ("zone", "waiting") if key in alert]
+    else:
+        uses = [(names, index) for names in doors for index in range(len(names))]
+    for holder, key in uses:
+        if holder[key] == old != new:
+            if new is None:
+                user = "An alert watches" if kind == "zones" else "An occupancy counts"
+                raise InputError(f"{user} {old!r}. Change that in the file, and then remove it.")
+            holder[key] = new
 
 
 def _renamed(text: str, kind: str, old: str, new: str) -> str:

@@ -1,5 +1,6 @@
 // The frame on the label page: drawing it, and what taps and drags on it do.
 import { listen } from "./gestures.js";
+import { drawGround } from "./label-ground.js";
 import { closes, corners, distance, grabBox, grabPoint, markAt } from "./label-marks.js";
 import { addShape, scaledShapes } from "./label-shapes.js";
 import { CLASS_COLOURS, Overlay } from "./overlay.js";
@@ -34,7 +35,7 @@ export class FrameCanvas {
   }
 
   /** The file's pixels to this picture's. */
-  get #shapeScale() {
+  get shapeScale() {
     return this.overlay.size.map((side, axis) => side / this.store.shapeSize[axis]);
   }
 
@@ -53,7 +54,7 @@ export class FrameCanvas {
   }
 
   finishShape() {
-    const points = this.draft.flat().map((value, index) => Math.round(value / this.#shapeScale[index % 2]));
+    const points = this.draft.flat().map((value, index) => Math.round(value / this.shapeScale[index % 2]));
     this.draft = [];
     addShape(this.store, this.tool, points);
   }
@@ -70,6 +71,8 @@ export class FrameCanvas {
 
   drag(from) {
     if (!this.picture) return undefined;
+    const corner = this.draft.findIndex((point) => distance(point, from) < this.reach);
+    if (this.tool === "ground" && corner >= 0) return { move: (to) => (this.draft[corner] = to), end: this.changed };
     if (this.tool !== "labels") {
       // Pressing, sliding and lifting places a corner where it lifts; a line can be one stroke.
       if (this.tool === "lines" && !this.draft.length) this.draft = [from];
@@ -104,7 +107,7 @@ export class FrameCanvas {
   }
 
   #addCorner(at) {
-    if (closes(this.draft, at, this.reach)) return this.finishShape();
+    if (this.tool !== "ground" && closes(this.draft, at, this.reach)) return this.finishShape();
     if (this.draft.length && distance(this.draft.at(-1), at) < this.reach / 2) return;
     this.draft.push(at);
     if (this.tool === "lines" && this.draft.length === 2) this.finishShape();
@@ -114,13 +117,14 @@ export class FrameCanvas {
     const { overlay, picture, selected } = this;
     overlay.begin(picture, picture ? [picture.width, picture.height] : overlay.size);
     if (this.isBare || !picture) return;
-    overlay.shapes(scaledShapes(this.store, this.#shapeScale));
+    overlay.shapes(scaledShapes(this.store, this.shapeScale));
     (this.#dragged ?? this.marks).forEach(({ at, label }, index) => {
       if (!this.#hasBoxes) return overlay.dot(at, index === selected ? "#fff" : this.colour(label));
       overlay.box(at, index === selected || at[2] * overlay.scale > 45 ? label : "", this.colour(label));
       if (index === selected) corners(at).forEach((corner) => overlay.dot(corner, "#fff", 4));
     });
-    if (this.draft.length) overlay.path([...this.draft, this.#pointer], "#fff");
+    drawGround(this);
+    if (this.draft.length) overlay.path(this.tool === "ground" ? this.draft : [...this.draft, this.#pointer], "#fff");
     this.draft.forEach((point) => overlay.dot(point, "#fff", 4));
   }
 }

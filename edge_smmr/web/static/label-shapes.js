@@ -2,7 +2,7 @@
 import { keyOf } from "./label-store.js";
 import { byId, element, once } from "./overlay.js";
 
-const KINDS = { region: "Region", zones: "Zone", lines: "Line" };
+const KINDS = { region: "Region", zones: "Zone", lines: "Line", ground: "Ground" };
 const rows = new Map(); // by key
 
 export const isNamed = (kind) => kind === "zones" || kind === "lines";
@@ -28,7 +28,8 @@ function makeRow(store, shape, complain) {
     store.changeShape(row.shape, renamed);
   };
   field.oncancel = () => (field.value = row.shape.name);
-  const remove = element("button", { title: "Remove", onclick: once(() => store.changeShape(row.shape, null)) }, "✕");
+  // Tab goes from name to name.
+  const remove = element("button", { title: "Remove", tabIndex: -1, onclick: once(() => store.changeShape(row.shape, null)) }, "✕");
   row.node = element("div", { className: "row" }, element("span", { className: "quiet kind" }, KINDS[shape.kind]), field, remove);
   byId("shapes").append(row.node);
   return row;
@@ -47,7 +48,7 @@ export function showShapes(store, complain) {
 /** As Overlay takes them, scaled by `scale`, which is [x, y]. */
 export function scaledShapes(store, scale) {
   const all = { zones: {}, lines: {} };
-  for (const { kind, name, points } of store.shapes) {
+  for (const { kind, name, points } of store.shapes.filter((shape) => shape.kind !== "ground")) {
     const scaled = points.map((value, index) => value * scale[index % 2]);
     all[kind] = isNamed(kind) ? { ...all[kind], [name]: scaled } : scaled;
   }

@@ -31,7 +31,7 @@ export class Store {
   /** Why the files cannot be reached just now. */
   trouble = "";
 
-  /** `page` has changed(), refused(message), and keepsMine(change), which settles a conflict. */
+  /** `page` has changed(), refused(text), remarked(text), and keepsMine(change), which settles a conflict. */
   constructor(page) {
     this.page = page;
     addEventListener("beforeunload", (event) => this.#unsaved.length && event.preventDefault());
@@ -109,14 +109,16 @@ export class Store {
   /** One request at a time, so that they cannot overtake each other. */
   async #run() {
     while (true) {
+      const [change] = this.#unsaved;
       try {
-        await (this.#unsaved.length ? this.#send(this.#unsaved[0]) : this.#refresh());
+        await (change ? this.#send(change) : this.#refresh());
         this.trouble = "";
       } catch (error) {
         this.trouble = explain(error);
       }
       this.#show();
-      if (!this.trouble && this.#unsaved.length) continue;
+      // The metre grid comes with a refresh.
+      if (!this.trouble && (this.#unsaved.length || change?.what === "shape")) continue;
       await new Promise((resolve) => setTimeout((this.#wake = resolve), this.trouble ? RETRY : REFRESH));
     }
   }
@@ -139,7 +141,11 @@ export class Store {
   async #send(change) {
     const headers = { "Content-Type": "application/json" };
     const reply = await this.#ask("change", { method: "POST", headers, body: JSON.stringify(change) });
-    if (reply.ok) return apply(this.#saved, this.#unsaved.shift());
+    if (reply.ok) {
+      const remark = await reply.json();
+      if (remark) this.page.remarked(remark);
+      return apply(this.#saved, this.#unsaved.shift());
+    }
     if (reply.status === 409) {
       const { saved } = await reply.json();
       if (await this.page.keepsMine(change)) return void (change.before = saved);

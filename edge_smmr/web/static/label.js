@@ -1,5 +1,6 @@
 // The label page: its buttons, lists and keys.
 import { FrameCanvas } from "./label-canvas.js";
+import { editGround, listenToGround, showGround } from "./label-ground.js";
 import { showShapes } from "./label-shapes.js";
 import { Store } from "./label-store.js";
 import { byId, element, once } from "./overlay.js";
@@ -17,19 +18,22 @@ const HINTS = {
   region: `What counts: ${POLYGON_HINT.toLowerCase()}`,
   zones: POLYGON_HINT,
   lines: "Click its two ends.",
+  ground: "For speeds: click round the four corners of a rectangle on the ground, or four or more points whose places you know.",
 };
+const UNREAD = "This picture did not load. Trying again.";
 const NOTICE_MILLISECONDS = 10_000;
 
-const store = new Store({ changed: show, refused: complain, keepsMine });
+const store = new Store({ changed: show, refused: complain, remarked: (text) => complain(text, "quiet"), keepsMine });
 const view = new FrameCanvas(byId("picture"), store, show);
 let notice = { text: "", until: 0 };
+let clicked = null; // the button that has the focus only because it was clicked
 let shownMarks; // to tell when they change under a selection or a drag
 
 const names = () => [...store.frames.keys()];
 const frame = () => store.frames.get(view.name);
 
-function complain(text) {
-  notice = { text, until: Date.now() + NOTICE_MILLISECONDS };
+function complain(text, tone = "bad") {
+  notice = { text, tone, until: Date.now() + NOTICE_MILLISECONDS };
   show();
 }
 
@@ -48,8 +52,7 @@ function showChoices(list, choices, chosen, choose, describe) {
   while (list.children.length > choices.length) list.lastChild.remove();
   choices.forEach((choice, index) => {
     const button = list.children[index] ?? list.appendChild(element("button", {}, element("span"), element("span")));
-    const onclick = (event) => (choose(choice), event.detail && byId("picture").focus({ preventScroll: true }));
-    Object.assign(button, { onclick, ariaPressed: choice === chosen });
+    Object.assign(button, { onclick: () => choose(choice), className: "moves", ariaPressed: choice === chosen });
     if (button.firstChild.textContent !== choice) button.firstChild.textContent = choice;
     describe(button, choice, index);
   });
@@ -57,9 +60,10 @@ function showChoices(list, choices, chosen, choose, describe) {
 
 function showSaving() {
   const { trouble, isSaved } = store;
-  const [text, tone] = trouble ? [isSaved ? "No connection" : "Not saved", "bad"] : isSaved ? ["Saved", "good"] : ["Saving", "quiet"];
+  const [text, tone] = trouble ? [isSaved ? "Cannot save" : "Not saved", "bad"] : isSaved ? ["Saved", "good"] : ["Saving", "quiet"];
   Object.assign(byId("saved"), { textContent: text, className: `badge ${tone}` });
   byId("notice").textContent = trouble || (Date.now() < notice.until ? notice.text : "");
+  byId("notice").className = trouble ? "bad" : notice.tone;
 }
 
 function show() {
@@ -87,14 +91,15 @@ function show() {
   byId("labels-name").textContent = hasBoxes ? "Boxes" : "People";
   byId("hint").textContent = HINTS[view.tool === "labels" ? store.kind : view.tool];
   byId("origin").textContent = `${view.name}: ${ORIGINS[frame().origin][0]}`;
-  byId("count").textContent = frame().marks?.length ?? frame().count ?? "–";
+  byId("count").textContent = byId("tally").textContent = frame().marks?.length ?? frame().count ?? "–";
   byId("naming").hidden = !hasBoxes;
   byId("counting").hidden = !store.takesCounts;
   byId("confirm").disabled = frame().origin === "none";
   byId("remove").disabled = view.selected < 0 && !view.draft.length;
-  byId("undo").disabled = !store.canUndo;
+  byId("undo").disabled = !store.canUndo && !view.draft.length;
   byId("redo").disabled = !store.canRedo;
   showShapes(store, complain);
+  showGround(view);
   view.draw();
 }
 
@@ -109,10 +114,11 @@ async function go(name) {
   const isRead = await picture.decode().then(() => true, () => false);
   if (name !== view.name) return;
   if (!isRead) {
-    complain(`${name} cannot be read.`);
+    complain(UNREAD);
     return void setTimeout(() => name === view.name && !view.picture && go(name), 2000);
   }
   view.picture = picture;
+  if (notice.text === UNREAD) complain("");
   byId("stage").style.setProperty("--shape", picture.width / picture.height);
   view.draw();
 }
@@ -128,6 +134,7 @@ function chooseClass(label) {
 
 function chooseTool(tool) {
   Object.assign(view, { tool, draft: [], selected: -1 });
+  if (tool === "ground") editGround(view);
   view.cancelPress();
   show();
 }
@@ -158,18 +165,19 @@ const ACTIONS = {
   previous: () => step(-1),
   next: () => step(1),
   remove: () => (view.draft.pop() ? show() : view.removeMark(view.selected)),
-  undo: () => revisit(store.undo()),
+  undo: () => (view.tool !== "ground" && view.draft.pop() ? show() : revisit(store.undo())),
   redo: () => revisit(store.redo()),
   "zoom-in": () => zoom(1.5),
   "zoom-out": () => zoom(1 / 1.5),
+  more: () => scrollTo({ top: scrollY > 50 ? 0 : byId("stage").offsetHeight, behavior: "smooth" }),
   confirm: once(confirmFrame),
   empty: () => view.picture && view.setMarks([]),
 };
 const KEYS = {
   arrowleft: ACTIONS.previous,
   arrowright: ACTIONS.next,
-  enter: () => (view.tool === "labels" ? confirmFrame() : view.draft.length > 2 && view.finishShape()),
-  escape: () => chooseTool(view.draft.length ? view.tool : "labels"),
+  enter: () => (view.tool === "labels" ? confirmFrame() : view.tool !== "ground" && view.draft.length > 2 && view.finishShape()),
+  escape: () => chooseTool(view.draft.length && view.tool !== "ground" ? view.tool : "labels"),
   delete: ACTIONS.remove,
   backspace: ACTIONS.remove,
   e: ACTIONS.empty,
@@ -179,6 +187,7 @@ const KEYS = {
   r: () => chooseTool("region"),
   z: () => chooseTool("zones"),
   l: () => chooseTool("lines"),
+  g: () => chooseTool("ground"),
   h: () => hide(true),
 };
 
@@ -188,11 +197,18 @@ onkeydown = (event) => {
   if (key === "enter" && event.repeat) return event.preventDefault();
   if (!view.name || document.querySelector("dialog[open]") || event.isComposing) return;
   if (target instanceof HTMLInputElement) {
-    if (key === "escape") target.oncancel();
+    if (key === "escape") target.oncancel?.();
     if (key === "escape" || key === "enter") target.blur();
     return;
   }
-  if (key === "enter" && target.closest("button, a")) return; // it presses that
+  if (key === "enter" && target === clicked) {
+    // Pressing it again would surprise, and so might confirming.
+    event.preventDefault();
+    byId("picture").focus({ preventScroll: true });
+    return view.tool === "labels" && complain("Press Enter again to confirm this frame.", "quiet");
+  }
+  if (key === "tab") clicked = null;
+  if (target !== clicked && target.closest("button, a") && !event.ctrlKey && !event.metaKey) return; // reached by Tab
   const history = { z: event.shiftKey ? ACTIONS.redo : ACTIONS.undo, y: ACTIONS.redo };
   const numbered = /^[1-9]$/.test(key) ? () => chooseClass(store.classes[key - 1]) : undefined;
   const action = event.ctrlKey || event.metaKey ? history[key] : (KEYS[key] ?? numbered);
@@ -221,5 +237,11 @@ onEntry(byId("new-class"), (text) => {
   if (!known) store.addClass(text);
   chooseClass(known ?? text);
 });
+listenToGround(view, complain);
 for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = action;
+onclick = ({ target, detail }) => {
+  clicked = detail ? target.closest("button") : null;
+  if (clicked?.matches(".moves")) byId("picture").focus({ preventScroll: true });
+};
+new ResizeObserver(([{ target }]) => document.body.style.setProperty("--header", `${target.offsetHeight}px`)).observe(document.querySelector("header"));
 for (const button of byId("tools").children) button.onclick = () => chooseTool(button.dataset.tool);

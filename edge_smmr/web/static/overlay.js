@@ -74,6 +74,12 @@ export class Overlay {
     if (picture) this.context.drawImage(picture, 0, 0, ...size);
   }
 
+  /** In place of a picture. */
+  blank() {
+    this.context.fillStyle = "#272e39";
+    this.context.fillRect(0, 0, ...this.size);
+  }
+
   heat(rows) {
     const cells = element("canvas", { width: rows[0].length, height: rows.length });
     const colours = rows.flat().flatMap((people) => {

@@ -1,5 +1,5 @@
 import { byId, element } from "./overlay.js";
-import { countText, detailRows, drawChart, linkTo, poll, showStatus } from "./readings.js";
+import { countText, detailRows, drawChart, linkTo, poll, raised, showStatus } from "./readings.js";
 
 const cards = new Map(); // by name; a card stays, so that a click on it is never lost
 
@@ -26,7 +26,7 @@ function show(camera) {
   card.count.textContent = countText(camera, camera.count);
   card.unit.textContent = camera.count == null ? "" : camera.unit;
   const advice = camera.advice ? [element("p", { className: "quiet" }, camera.advice)] : [];
-  const alert = camera.alert ? [element("p", { className: "bad" }, "Occupancy alert")] : [];
+  const alert = raised(camera).map((name) => element("p", { className: "bad" }, name));
   card.details.replaceChildren(...alert, ...advice, ...detailRows(camera).filter((row) => !advice.length || row.lastChild.textContent !== "unknown"));
   drawChart(card.chart, camera.history);
 }

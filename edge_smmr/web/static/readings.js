@@ -12,12 +12,35 @@ export function showStatus(badge, status) {
   badge.className = `badge ${{ ok: "good", finished: "quiet", connecting: "quiet" }[status] ?? "bad"}`;
 }
 
+/** The names of the alerts that are up. */
+export const raised = (state) =>
+  Object.entries(state.alerts ?? { alert: state.alert })
+    .filter(([, isRaised]) => isRaised)
+    .map(([name]) => (name === "alert" ? "occupancy alert" : `alert: ${name}`));
+
 export function detailRows(state) {
-  const totals = (line) =>
-    line ? `in ${sum(line.in)}, out ${sum(line.out)}${line.reason ? ` (unreliable: ${words(line.reason)})` : ""}` : "unknown";
+  const each = (named, describe) => Object.entries(named ?? {}).flatMap(([name, value]) => describe(name, value));
+  const note = (text) => (text ? [element("div", { className: "quiet note" }, text)] : []);
+  const listed = (counts) => (state.unit === "people" ? "" : each(counts, (label, number) => `${number} ${label}`).join(", "));
+  const zone = (name, count) => {
+    const [visits, wait] = [state.visits?.[name], state.waiting?.[name]];
+    return [
+      row(name, countText(state, count)),
+      ...note(listed(state.zone_classes?.[name])),
+      ...note(visits && `${visits.count} visits${visits.last === null ? "" : `, the last ${visits.last} s`}${wait ? `; waiting ${wait.toFixed(0)} s` : ""}`),
+    ];
+  };
+  const line = (name, counts) => [
+    row(name, counts ? `in ${sum(counts.in)}, out ${sum(counts.out)}${counts.reason ? ` (unreliable: ${words(counts.reason)})` : ""}` : "unknown"),
+    ...["in", "out"].flatMap((way) => note(listed(counts?.[way]) && `${way}: ${listed(counts[way])}`)),
+    ...note(state.speeds?.[name] && `last speed ${state.speeds[name]} km/h`),
+    ...note(each(state.movements?.[name], (to, classes) => `${sum(classes)} on to ${to}`).join(", ")),
+  ];
   return [
-    ...Object.entries(state.zones ?? {}).map(([name, count]) => row(name, countText(state, count))),
-    ...Object.entries(state.lines ?? {}).map(([name, line]) => row(name, totals(line))),
+    ...note(listed(state.classes)),
+    ...each(state.occupancy, (name, { count, drift }) => [row(`inside ${name}`, count ?? "unknown"), ...note(drift && `drift ${drift}`)]),
+    ...each(state.zones, zone),
+    ...each(state.lines, line),
   ];
 }
 

@@ -1,0 +1,1 @@
+"""The count database, and the study that is reported from it."""

@@ -1,0 +1,102 @@
+"""Visits, movements and occupancy, from scripted sightings and crossings."""
+
+from datetime import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge_smmr.counting.cadence import Step
+from edge_smmr.counting.events import Crossing, Movement, Reset, Visit
+from edge_smmr.counting.following import Follower, Following
+from edge_smmr.counting.lines import LineCount
+from edge_smmr.counting.occupancy import Doors, Occupancy, OccupancySettings
+from edge_smmr.counting.shapes import Shapes
+from edge_smmr.counting.sightings import Sighting
+from edge_smmr.counting.tracks import MotionModel
+from edge_smmr.errors import InputError
+
+CAMERAS = {"front": Doors(["door"], ["person", "car"]), "yard": Doors(["gate"], ["person"])}
+COUNTING = dict.fromkeys(("door", "gate"), LineCount({}, None, 0, 0))
+
+
+def follow(places, votes=lambda x: (1, 0)):
+    """One object goes along y = 50, at 10 frames a second. None is a frame without it."""
+    lines = {"a": [100, 99, 100, 0], "b": [300, 99, 300, 0]}
+    shapes = Shapes.parse({"z": [150, 0, 250, 99]}, lines, size=(400, 100))
+    follower = Follower(Following(MotionModel(1, 0.5), 0.15, 1), ["truck", "car"], shapes, True)
+    follower.fit(shapes)
+    results = []
+    for n, x in enumerate(places):
+        seen = [] if x is None else [Sighting(x, 50, 30, probabilities=votes(x))]
+        inside = [[150 <= one.x < 250 for one in seen]]
+        results.append(follower.update(n / 10, seen, inside, Step(0.1, 0.1, False), None))
+    return [e for result in results for e in result.events] + follower.finish(), results
+
+
+def test_a_passage_is_two_crossings_a_movement_and_a_visit_of_one_class():
+    events, _ = follow(range(0, 400, 10), lambda x: (0.6, 0.4) if x < 150 else (0, 1))
+    assert events == [
+        Crossing("a", "in", "truck", 1),
+        Crossing("b", "in", "truck", 1),
+        Movement("a", "b", "truck", 1),
+        Visit("z", "truck", 1, 1.0),
+    ]
+
+
+def test_a_wait_outlasts_being_hidden_or_leaning_out():
+    places = [*[245] * 50, *[252] * 5, *[245] * 20, *[None] * 25, *[240] * 50]
+    events, results = follow(places)
+    assert [(type(e), round(e.seconds)) for e in events] == [(Visit, 15)]
+    assert results[-1].waiting == {"z": 14.9}
+    events, results = follow([*[200] * 20, *[None] * 50, *[200] * 30, *[None] * 40, 200])
+    assert ([event.seconds for event in events], results[65].waiting) == ([2, 3], {"z": 0})
+
+
+def shop(**more):
+    settings = OccupancySettings(**{"lines": ["door"], "reversed": ["yard/gate"]} | more)
+    return Occupancy("shop", settings, "front", CAMERAS)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["front", "yard"]), st.booleans(), st.booleans())))
+def test_occupancy_is_never_negative_and_its_drift_is_what_was_lost(crossings):
+    occupancy, evening = shop(), datetime(2027, 1, 4, 20).timestamp()
+    for camera in CAMERAS:
+        occupancy.add(camera, evening, [], COUNTING)
+    net = lowest = 0
+    for camera, is_in, is_person in crossings:
+        way, label = "in" if is_in else "out", "person" if is_person else "car"
+        occupancy.add(camera, evening, [Crossing(CAMERAS[camera].lines[0], way, label, 1)], {})
+        net += is_person * (1 if is_in == (camera == "front") else -1)
+        lowest = min(lowest, net)
+        now, resets = occupancy.read(evening)
+        assert (now.count, now.drift, resets) == (net - lowest, lowest, [])
+    for hours, expected in ((6.9, []), (7, [Reset("shop", net)]), (8, [])):
+        occupancy.add("yard", evening + 3600 * hours, [], {})
+        assert occupancy.read(evening + 3600 * hours)[1] == expected
+    assert occupancy.read(evening)[0].count == 0
+
+
+def test_occupancy_is_unknown_while_any_door_is():
+    occupancy = shop()
+    occupancy.add("front", 9e8, [Crossing("door", "in", "person", 1)], COUNTING)
+    counts = [occupancy.read(9e8)[0].count]
+    for lines in (COUNTING, {"gate": None}, COUNTING):
+        occupancy.add("yard", 9e8, [], lines)
+        counts.append(occupancy.read(9e8)[0].count)
+    occupancy.leave("yard", 9e8)
+    assert [*counts, occupancy.read(9e8 + 5)[0].count] == [None, 1, None, 1, None]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"lines": ["gate"]}, "front/door, yard/gate"),
+        ({"lines": ["yard/gate"]}, "named once"),
+        ({"classes": ["dog"]}, "car, person"),
+        ({"reset_hour": 24}, "0 to 23"),
+    ],
+)
+def test_bad_occupancies_are_explained(wrong, message):
+    with pytest.raises(InputError, match=message):
+        shop(**wrong)
