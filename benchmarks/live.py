@@ -147,7 +147,8 @@ def transports(bench: Bench) -> Iterator[list[object]]:
         turn = [result for result in results if result["status"] != "offline"][frames // 2 :][
             :frames
         ]
-        return Counter((e["line"], e["direction"]) for result in turn for e in result["events"])
+        events = (event for result in turn for event in result["events"])
+        return Counter((e["line"], e["direction"]) for e in events if e["type"] == "crossing")
 
     found = {}
     for name, source in (("One file", "twice.mp4"), ("Files of 6 s", "parts")):

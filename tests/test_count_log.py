@@ -62,10 +62,9 @@ def test_the_csv_has_a_row_an_interval_and_appends():
     counts = [line["count"] for line in json_lines(*PEOPLE, "--source", "frames", *options)]
     with Path("log.csv").open("a") as log:
         log.write("2027-01-02T")  # as a power cut leaves it
-    assert "double its totals" in cli(*PEOPLE, "--source", "frames", *options, expect=2).stderr
-    cli(*PEOPLE, "--source", "frames", *options[:5], "2027-01-02T08:00:03+01:00", *options[6:])
+    assert "that time twice" in cli(*PEOPLE, "--source", "frames", *options).stderr
     rows = log_rows()
-    assert [row["max"] for row in rows[:3]] == [row["max"] for row in rows[4:]]
+    assert rows[:3] == rows[4:]
     assert datetime.fromisoformat(rows[1]["start"]) == datetime.fromisoformat(
         "2027-01-02T07:00:01Z"
     )

@@ -11,7 +11,7 @@ import cv2
 import pytest
 from helpers import CROWD_2, ROOT, VEHICLE_2, frames_of, json_lines
 
-from edge_smmr.camera import AlertSettings, Counter
+from edge_smmr.camera import AlertSettings, Counter, Crossing
 from edge_smmr.counting.alert import Alert
 from edge_smmr.errors import InputError
 
@@ -33,16 +33,17 @@ def test_it_gives_the_commands_lines_exactly(model, scene, ends, request):
     shapes = {"lines": {"a": json.loads(f"[{ends}]")}, "zones": {"z": [0, 0, 320, 480]}}
     counter = Counter(model, alert=AlertSettings(above=3), **shapes)
     results = [counter.update(image, n / 10) for n, image in enumerate(read_with_opencv(video))]
+    results[-1] = results[-1].with_events(counter.finish())
     # Converted only now, so that a result which changed afterwards would show.
     assert [result.to_dict() for result in results] == printed
 
-    events = [event for result in results for event in result.events]
+    events = [event for result in results for event in result.events if isinstance(event, Crossing)]
     totals = results[-1].lines["a"].totals
     assert events
     assert collections.Counter((event.direction, event.label) for event in events) == {
         (way, label): n for way, counts in totals.items() for label, n in counts.items()
     }
-    assert all(e.track in {t.number for t in r.tracks} for r in results for e in r.events)
+    assert {e.track for e in events} <= {t.number for r in results for t in r.tracks}
     with pytest.raises(dataclasses.FrozenInstanceError):
         results[0].count = 0
     with pytest.raises(TypeError):

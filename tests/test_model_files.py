@@ -15,7 +15,7 @@ from edge_smmr.camera.settings import read_settings
 from edge_smmr.data import junction
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError, RunError
-from edge_smmr.export.model_file import load_model
+from edge_smmr.export.model_file import FORMAT_VERSION, load_model
 from edge_smmr.export.writer import to_onnx_bytes, write_onnx
 from edge_smmr.files import atomic_path
 from edge_smmr.runtime import Model, load
@@ -91,7 +91,7 @@ def test_truncated_files_are_named():
 
 def test_newer_formats_ask_for_an_upgrade():
     stored = pickle.loads((STORED / "crowd.pkl").read_bytes())
-    Path("new.pkl").write_bytes(pickle.dumps(stored | {"format_version": 3}))
+    Path("new.pkl").write_bytes(pickle.dumps(stored | {"format_version": FORMAT_VERSION + 1}))
     model = onnx.load(CROWD)
     model.metadata_props[0].value = json.dumps({"format_version": 2})
     onnx.save(model, "new.onnx")

@@ -145,15 +145,9 @@ def test_unusable_footage_is_refused_and_leaves_nothing(frames, message):
     assert not Path("model-data").exists()
 
 
-def test_a_live_source_is_sampled_for_the_stated_time():
-    class Camera:
-        name = "fake"
-        open = grab = close = staticmethod(lambda: True)
-        picture = staticmethod(lambda: np.zeros((8, 8, 3), np.uint8))
-
-    source = Source(Path(write_images(Path("frames"), [Camera.picture()])))
-    source.device = Camera()
-    assert 2 <= len(sampling.gather(source, Path("work"), duration=1.6)) <= 8
+def test_a_live_source_is_sampled_for_the_stated_time(stream):
+    frames = sampling.gather(Source(stream[1]), Path("work"), duration=3)
+    assert 8 <= len({path.read_bytes() for path in frames}) <= 15
 
 
 def test_checked_frames_correct_the_teachers_bias(plaza):

@@ -24,7 +24,9 @@ def follow(places, votes=lambda x: (1, 0)):
     """One object goes along y = 50, at 10 frames a second. None is a frame without it."""
     lines = {"a": [100, 99, 100, 0], "b": [300, 99, 300, 0]}
     shapes = Shapes.parse({"z": [150, 0, 250, 99]}, lines, size=(400, 100))
-    follower = Follower(Following(MotionModel(1, 0.5), 0.15, 1), ["truck", "car"], shapes, True)
+    follower = Follower(
+        Following(MotionModel(1, 0.5, second_reach=1.3), 0.15, 1), ["truck", "car"], shapes, True
+    )
     follower.fit(shapes)
     results = []
     for n, x in enumerate(places):
@@ -42,6 +44,11 @@ def test_a_passage_is_two_crossings_a_movement_and_a_visit_of_one_class():
         Movement("a", "b", "truck", 1),
         Visit("z", "truck", 1, 1.0),
     ]
+
+
+def test_a_box_that_jumps_within_its_vehicle_keeps_its_track():
+    events, _ = follow([*range(0, 200, 10), *range(230, 400, 10)])
+    assert Movement("a", "b", "truck", 1) in events
 
 
 def test_a_wait_outlasts_being_hidden_or_leaning_out():

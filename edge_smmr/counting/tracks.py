@@ -15,6 +15,8 @@ _PATIENCE_WHEN_NEW = 0.25  # one sighting is as likely noise, and has no velocit
 _REACH_PER_SECOND_HIDDEN, _REACH_WHEN_NEW = 0.6, 2.0  # in an object's own sizes
 # Added to a match's cost, so that a settled track which was just seen has first choice.
 _COST_WHEN_NEW, _COST_PER_SECOND_HIDDEN, _COST_OF_SIZE = 0.5, 0.3, 0.5
+_COST_OF_CLASS = 0.3
+_FIRM_AGE = 3  # sightings
 _USUAL_STEP = 0.1  # seconds; the gains are for frames this far apart
 
 
@@ -50,6 +52,7 @@ class MotionModel(NamedTuple):
     position_gain: float
     velocity_gain: float
     reach: float = 0.75  # how far from its expected place an object may be, in its own sizes
+    second_reach: float = 0.0  # the same, for a firm track and a sighting that are both left over
 
 
 @dataclass(slots=True)
@@ -65,6 +68,16 @@ class _State:
     age: int = 1
     label: str = UNKNOWN
     is_settled: bool = False  # on its class
+
+
+class _Expected(NamedTuple):
+    row: int  # of its state
+    x: float
+    y: float
+    size: float
+    reach: float
+    cost: float  # added to that of each match
+    label: str
 
 
 class Tracker:
@@ -96,12 +109,11 @@ class Tracker:
 
     def update(self, time: float, sightings: Sequence[Sighting], frame: Size) -> tuple[Track, ...]:
         """The track of each sighting, in order."""
-        matched: dict[int, _State] = {}
-        taken = set()
-        for _, row, column in _nearest_first(self._expect(time, frame), sightings):
-            if row not in taken and column not in matched:
-                taken.add(row)
-                matched[column] = self._states[row]
+        expected = self._expect(time, frame)
+        rows = _match(expected, sightings)
+        if self._motion.second_reach and len(rows) < min(len(expected), len(sightings)):
+            rows |= self._match_the_rest(expected, sightings, rows)
+        matched = {column: self._states[row] for column, row in rows.items()}
         tracks = []
         for column, seen in enumerate(sightings):
             if state := matched.get(column):
@@ -115,10 +127,22 @@ class Tracker:
         self._last_time = time
         return tuple(tracks)
 
-    def _expect(self, time: float, frame: Size) -> list[tuple[float, ...]]:
-        """End lost tracks, and give the others' x, y, size, reach and extra cost."""
-        kept = []
-        expected: list[tuple[float, ...]] = []
+    def _match_the_rest(
+        self, expected: list[_Expected], sightings: Sequence[Sighting], rows: dict[int, int]
+    ) -> dict[int, int]:
+        """A long vehicle's box can jump from the whole of it to its cab, and back."""
+        taken, spare = set(rows.values()), [n for n in range(len(sightings)) if n not in rows]
+        left = [
+            one._replace(reach=self._motion.second_reach)
+            for one in expected
+            if one.row not in taken and self._states[one.row].age >= _FIRM_AGE
+        ]
+        return {spare[n]: row for n, row in _match(left, [sightings[n] for n in spare]).items()}
+
+    def _expect(self, time: float, frame: Size) -> list[_Expected]:
+        """End lost tracks, and say where the others should be."""
+        kept: list[_State] = []
+        expected = []
         for state in self._states:
             elapsed, hidden = time - state.seen, self._last_time - state.seen
             x, y = state.x + state.dx * elapsed, state.y + state.dy * elapsed
@@ -131,9 +155,9 @@ class Tracker:
                 continue
             settled = self._motion.reach + _REACH_PER_SECOND_HIDDEN * hidden
             reach = _REACH_WHEN_NEW if is_new else settled
-            kept.append(state)
             cost = _COST_WHEN_NEW * is_new + _COST_PER_SECOND_HIDDEN * hidden
-            expected.append((x, y, state.size, reach, cost))
+            expected.append(_Expected(len(kept), x, y, state.size, reach, cost, state.label))
+            kept.append(state)
         self._states = kept
         return expected
 
@@ -158,17 +182,15 @@ class Tracker:
         return UNKNOWN if is_unsure else self._classes[votes.index(best)]
 
 
-def _nearest_first(
-    expected: list[tuple[float, ...]], sightings: Sequence[Sighting]
-) -> list[tuple[float, int, int]]:
-    """Every (cost, track, sighting) within reach, best first.
+def _match(expected: list[_Expected], sightings: Sequence[Sighting]) -> dict[int, int]:
+    """For each sighting that is within a track's reach, that track's row: the best pairs first.
 
     For a few dozen objects, looking only at nearby rows beats NumPy's cost for each call.
     """
     by_height = sorted((s.y, s.x, s.size, column) for column, s in enumerate(sightings))
     heights = [sighting[0] for sighting in by_height]
     pairs = []
-    for row, (x, y, size, reach, extra) in enumerate(expected):
+    for row, x, y, size, reach, extra, label in expected:
         far = reach * size
         nearby = by_height[bisect(heights, y - far) : bisect(heights, y + far)]
         for seen_y, seen_x, seen_size, column in nearby:
@@ -176,5 +198,12 @@ def _nearest_first(
                 distance = hypot(x - seen_x, y - seen_y) / size
                 cost = distance + _COST_OF_SIZE * abs(log(size / seen_size))
                 if cost < reach:
-                    pairs.append((cost + extra, row, column))
-    return sorted(pairs)
+                    cost += extra + _COST_OF_CLASS * (label != sightings[column].label)
+                    pairs.append((cost, row, column))
+    rows: dict[int, int] = {}
+    taken = set()
+    for _, row, column in sorted(pairs):
+        if row not in taken and column not in rows:
+            taken.add(row)
+            rows[column] = row
+    return rows

@@ -63,7 +63,6 @@ class CsvLog:
         read_columns(path)
         self._lock = lock_beside(path, "lock")
         self._logged = LoggedTime(path) if is_past else None
-        self._is_refused = False
         self._intervals = DatedIntervals(Intervals(seconds, _Row), layout.is_live, _WAIT_FOR_CLOCK)
         self._writers: dict[Path, BackgroundWriter[Row]] = {}
         self._undated = path.with_name(f"{path.stem}.undated{path.suffix}")
@@ -73,13 +72,8 @@ class CsvLog:
             self._put(interval, shift)
 
     def close(self) -> None:
-        try:
-            for interval, shift in [] if self._is_refused else self._intervals.finish():
-                self._put(interval, shift)
-        finally:
-            self._flush()
-
-    def _flush(self) -> None:
+        for interval, shift in self._intervals.finish():
+            self._put(interval, shift)
         losses = [
             f"{lost} rows of {path} were not written: {writer.problem}."
             for path, writer in self._writers.items()
@@ -92,10 +86,12 @@ class CsvLog:
     def _put(self, interval: "_Row", shift: float | None) -> None:
         path, row = self._undated if shift is None else self._path, self._row(interval, shift or 0)
         if self._logged and self._logged.has(row):
-            self._is_refused = True
-            raise InputError(
-                f"{path} has counts for {row['start']} already, and more would double its totals. "
-                "Choose another file, or give only footage that is not in it yet."
+            self._logged = None
+            log.warning(
+                "%s has counts for %s already, so its totals will hold that time twice. "
+                "--history replaces a period instead.",
+                path,
+                row["start"],
             )
         if path not in self._writers:
             if path == self._undated:

@@ -1,4 +1,4 @@
-"""The time that a count log covers already, so that a recording is not counted into it twice."""
+"""The time that a count log covers already, to tell when a recording is counted into it again."""
 
 import csv
 from bisect import bisect_right

@@ -26,7 +26,7 @@ const NOTICE_MILLISECONDS = 10_000;
 const store = new Store({ changed: show, refused: complain, remarked: (text) => complain(text, "quiet"), keepsMine });
 const view = new FrameCanvas(byId("picture"), store, show);
 let notice = { text: "", until: 0 };
-let clicked = null; // the button that has the focus only because it was clicked
+let hasJustClicked = false; // a button that does more than move the view
 let shownMarks; // to tell when they change under a selection or a drag
 
 const names = () => [...store.frames.keys()];
@@ -194,6 +194,8 @@ const KEYS = {
 onkeyup = ({ key }) => key.toLowerCase() === "h" && hide(false);
 onkeydown = (event) => {
   const [key, { target }] = [event.key.toLowerCase(), event];
+  const followsClick = hasJustClicked;
+  hasJustClicked = false;
   if (key === "enter" && event.repeat) return event.preventDefault();
   if (!view.name || document.querySelector("dialog[open]") || event.isComposing) return;
   if (target instanceof HTMLInputElement) {
@@ -201,14 +203,12 @@ onkeydown = (event) => {
     if (key === "escape" || key === "enter") target.blur();
     return;
   }
-  if (key === "enter" && target === clicked) {
-    // Pressing it again would surprise, and so might confirming.
+  if (key === "enter" && followsClick && view.tool === "labels") {
+    // They may mean that button, so it must not confirm.
     event.preventDefault();
-    byId("picture").focus({ preventScroll: true });
-    return view.tool === "labels" && complain("Press Enter again to confirm this frame.", "quiet");
+    return complain("Press Enter again to confirm this frame.", "quiet");
   }
-  if (key === "tab") clicked = null;
-  if (target !== clicked && target.closest("button, a") && !event.ctrlKey && !event.metaKey) return; // reached by Tab
+  if (target.closest("button, a") && !event.ctrlKey && !event.metaKey) return; // reached by Tab
   const history = { z: event.shiftKey ? ACTIONS.redo : ACTIONS.undo, y: ACTIONS.redo };
   const numbered = /^[1-9]$/.test(key) ? () => chooseClass(store.classes[key - 1]) : undefined;
   const action = event.ctrlKey || event.metaKey ? history[key] : (KEYS[key] ?? numbered);
@@ -240,8 +240,9 @@ onEntry(byId("new-class"), (text) => {
 listenToGround(view, complain);
 for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = action;
 onclick = ({ target, detail }) => {
-  clicked = detail ? target.closest("button") : null;
-  if (clicked?.matches(".moves")) byId("picture").focus({ preventScroll: true });
+  const button = detail ? target.closest("button") : null;
+  hasJustClicked = button?.matches(":not(.moves)");
+  if (button && !button.closest("dialog")) byId("picture").focus({ preventScroll: true });
 };
 new ResizeObserver(([{ target }]) => document.body.style.setProperty("--header", `${target.offsetHeight}px`)).observe(document.querySelector("header"));
 for (const button of byId("tools").children) button.onclick = () => chooseTool(button.dataset.tool);
