@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge_smmr.arrays import Array
+from edge_smmr.camera.result import iso_time
 from edge_smmr.counting.events import DIRECTIONS
 from edge_smmr.history import charts
 from edge_smmr.history.accuracy import known_error
@@ -84,7 +85,8 @@ class _Chapter:
         zone = local(self._period.start).astimezone().tzname()
         yield tag(
             "p",
-            f"{_when(figures['from'])} to {_when(figures['to'])} ({zone}): {_duration(seconds)}, "
+            f"{_when(figures['from'])} to {_when(iso_time(self._period.end / 1000 + 30))} "
+            f"({zone}): {_duration(seconds)}, "
             f"of which {_share(figures['observed'])} was observed. Totals are of the observed time "
             "only, and are not scaled up.",
         )
