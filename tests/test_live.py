@@ -201,9 +201,14 @@ def test_half_a_file_or_snapshot_at_an_address_is_noticed(clip, tmp_path):
         assert wait_for(camera.results)[0]["status"] == "damaged"
 
 
-def test_a_slow_snapshot_is_waited_for_but_one_outage_is_no_pace():
-    slow, interrupted = Timeline(0), Timeline(0)
-    for timeline, arrivals in ((slow, (0, 5, 10)), (interrupted, (0, 0.1, 15))):
-        for arrival in arrivals:
-            timeline.place(None, arrival)
-    assert interrupted.patience < 5 < slow.patience
+def test_a_slow_snapshot_is_waited_for_but_outages_are_no_pace():
+    def patience(*packets):
+        timeline = Timeline(0)
+        for stamp, arrival in packets:
+            timeline.place(stamp, arrival)
+        return timeline.patience
+
+    assert patience((None, 0), (None, 5), (None, 10)) > 5
+    assert patience((None, 0), (None, 0.1), (None, 15)) < 5
+    # RTSP's first packet on each connection has no stamp.
+    assert patience((None, 9), (0, 9.1), (None, 20), (0, 20.1)) < 5

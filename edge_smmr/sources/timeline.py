@@ -32,8 +32,9 @@ class Timeline:
             own = stamp - self._stamp
             if -_JUMP < own < waited + self.patience + _JUMP:
                 step = own
-        if stamp is None:  # a slow snapshot; one long wait alone is an outage
-            self._pace, self._waited = min(waited, self._waited, _LONGEST_BURST), waited
+        # A slow snapshot has no stamp. One long wait alone is an outage.
+        self._pace = min(waited, self._waited, _LONGEST_BURST) if stamp is None else 0.0
+        self._waited = waited
         if waited > _PAUSE:
             self._longest_burst, self._burst = max(0.9 * self._longest_burst, self._burst), 0.0
         else:  # how far the stamps have run ahead of their arrival
