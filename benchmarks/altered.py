@@ -222,6 +222,8 @@ HARSH: dict[str, Condition] = {
     "blur 0.7%": lambda s: s.soft(s.image, 0.007),
     "fog": _fog,
     "smeared half": _smeared_half,
+    "the far half unlit": lambda s: s.lit(np.indices((s.height, s.width))[0] < s.height / 2, 0.12),
+    "shaken 4%": lambda s: cv2.blur(s.image, (1, round(0.04 * s.height))),
     "rolled 3°": lambda s: _moved(s, degrees=3),
 }
 BLIND: dict[str, Condition] = {

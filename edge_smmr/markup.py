@@ -8,10 +8,11 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
   max-width: 1040px; margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }
 h2 { margin: 1.6em 0 .4em; border-bottom: 1px solid #dde } h3 { margin: 1.2em 0 .3em }
-h2, h3 { break-after: avoid } figure, tr { break-inside: avoid }
+h2, h3, h2 + p, summary { break-after: avoid } figure, tr { break-inside: avoid }
 .wide { overflow-x: auto } table { border-collapse: collapse; margin-bottom: 1em }
-td, th { padding: 3px 12px; border-bottom: 1px solid #dde; text-align: right;
+td, th { padding: 3px 9px; border-bottom: 1px solid #dde; text-align: right;
   overflow-wrap: normal; font-variant-numeric: tabular-nums }
+th { font-size: 13px }
 td:first-child, th:first-child, .words td, .words th { text-align: left }
 img, svg { max-width: 100%; height: auto }
 figure { display: inline-block; max-width: 100%; margin: 0 8px 12px 0; vertical-align: top }

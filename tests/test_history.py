@@ -8,6 +8,7 @@ import signal
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -206,12 +207,19 @@ def test_retention_drops_old_days_but_not_the_running_totals(clip):
             "--source",
             clip,
             "--start",
-            f"2027-01-0{day}T08:00",
+            f"2026-01-0{day}T08:00",
         )
     figures = report()["camera"]
-    last = json_lines(*PEOPLE, *SHAPES, "--source", clip, "--start", "2027-01-05T08:00")
-    assert figures["from"].startswith("2027-01-03")
+    last = json_lines(*PEOPLE, *SHAPES, "--source", clip, "--start", "2026-01-05T08:00")
+    assert figures["from"].startswith("2026-01-03")
     assert crossings(last[0]) == crossings(lines[-1]) == 1.5 * crossings(figures)
+
+
+def test_a_date_in_the_future_deletes_nothing(clip):
+    Path("yard.toml").write_text("history.days = 2")
+    for start in (date.today(), "2999-01-01"):
+        cli(*PEOPLE, *SHAPES, "--config", "yard.toml", "--source", clip, "--start", start)
+    assert crossings(report("--to", date.today() + timedelta(1))["yard"]) > 0
 
 
 def test_profiles_and_the_peak_hour_agree_with_plain_sql():
@@ -237,9 +245,15 @@ def test_a_checked_line_is_stated_in_the_study(clip):
     cli(*PEOPLE, *SHAPES, "--source", clip, *EIGHT)
     Path("hand.csv").write_text("line,in,out\na,10,10\n")
     cli("eval", PEOPLE[2], clip, "--counts", "hand.csv", *SHAPES[:2], *SHAPES[4:])
-    cli("report", "counts.db")
+    assert "no counts of" in refused(
+        "eval", PEOPLE[2], clip, "--counts", "hand.csv", "--line", "a=9,9,99,99", *SHAPES[4:]
+    )
+    cli(*PEOPLE, *SHAPES[4:], "--line", "a=0,9,640,9", "--source", clip, "--start", "2027-01-05")
+    assert not report("--from", "2027-01-05")["camera"]["checks"]
+    cli("report", "counts.db", "--to", "2027-01-05")
     assert (
-        f"20 crossings of a, its totals were off by {20 - crossings(report()['camera'])}"
+        "20 crossings of a, its totals were off by "
+        f"{20 - crossings(report('--to', '2027-01-05')['camera'])}"
         in Path("report.html").read_text()
     )
 

@@ -1,5 +1,6 @@
 """Live sources, against real servers on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -186,7 +187,9 @@ def test_a_file_that_states_no_length_is_read_once_too(clip, tmp_path, name):
     ffmpeg("-i", clip, "-c", "copy", name)
     server, url = file_server(tmp_path)
     with server:
-        lines = json_lines(*PEOPLE, "--source", f"{url}/{name}")
+        done = cli(*PEOPLE, "--source", f"{url}/{name}", "--json")
+    lines = list(map(json.loads, done.stdout.splitlines()))
+    assert not done.stderr
     assert [line["time"] for line in lines] == pytest.approx([n / 10 for n in range(60)])
 
 

@@ -181,7 +181,7 @@ def test_eval_scores_lines_against_a_table(crossroads):
     entering = Counter(journey.origin for journey in crossroads.journeys)
     rows = (
         "Monday's "
-        f"count\n\nLine;In;Start;End\nNorth;{entering['north'] + 3};0:00:00;0:01:00\nTotal;9;;\n"
+        f"count\n\nLine;In;Start;End\nNorth;{entering['north'] + 3};0:00:00;0:00:40\nTotal;9;;\n"
     )
     Path("hand.csv").write_text(rows)
     command = ("eval", STREET, crossroads.folder / "video.mp4", "--counts", "hand.csv")

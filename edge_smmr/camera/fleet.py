@@ -28,12 +28,19 @@ def _read_one_of_several(path: Path) -> CameraSettings:
         return _Unreadable(problem=str(error))
 
 
-def read_cameras(paths: Sequence[Path]) -> list[CameraSettings]:
-    """Of several, one with no name takes its file's, or for a camera.toml its folder's."""
+def read_cameras(paths: Sequence[Path], is_kept: bool = False) -> list[CameraSettings]:
+    """Of several, one with no name takes its file's, or for a camera.toml its folder's.
+
+    So does a lone one in a file of its own name, if its history `is_kept`: there, it must be the
+    same camera whether it runs alone or not.
+    """
     if len(paths) > MOST_CAMERAS:
         raise InputError(f"One process runs up to {MOST_CAMERAS} cameras. Split them between more.")
     if len(paths) < 2:
-        return [read_settings(paths[0]) if paths else CameraSettings()]
+        camera = read_settings(paths[0]) if paths else CameraSettings()
+        if paths and paths[0].stem != "camera" and (is_kept or camera.history.path):
+            camera.name = camera.name or paths[0].stem
+        return [camera]
     cameras = list(map(_read_one_of_several, paths))
     for camera, path in zip(cameras, paths, strict=True):
         usual = path.absolute().parent.name if path.stem == "camera" else path.stem

@@ -98,7 +98,7 @@ def command(
     from edge_smmr.counting.shapes import Shapes, parse_numbers, parse_shapes
     from edge_smmr.history.recorder import keep_history
 
-    cameras = read_cameras(config or [])
+    cameras = read_cameras(config or [], bool(history))
     own = {"--source": source, "--name": name, "--csv": csv, "--save-video": save_video}
     for flag, value in (own | {"--zone": zone, "--line": line, "--ground": ground}).items():
         if value and cameras[1:]:

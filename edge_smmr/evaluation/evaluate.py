@@ -61,6 +61,12 @@ def evaluate(
             f"{model.name} takes whole frames, but {folder} holds crops. Give frames with boxes."
         )
     every, is_seen = _fairest(_predict(model, dataset))
+    # The model's other classes are left out too, if it has these names.
+    if (chosen := {name.casefold() for name in classes}) & {
+        n.casefold() for n in model.info.classes
+    }:
+        for found in (case.prediction.vehicles for case in every if case.prediction.vehicles):
+            found[:] = [one for one in found if one.label.casefold() in chosen]
     cases = [case for case in every if case.prediction.status == "ok"]
     if not cases:
         statuses = (

@@ -1,5 +1,6 @@
 """Line totals against the truth: labelled tracks, or a table that somebody counted."""
 
+import math
 from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -7,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from edge_smmr.camera import Counter, Crossing, Result, Sighting, Track
+from edge_smmr.camera.fleet import read_cameras
 from edge_smmr.camera.result import UNNAMED
-from edge_smmr.camera.settings import CameraSettings, read_settings
 from edge_smmr.console import progress
 from edge_smmr.counting.events import DIRECTIONS
 from edge_smmr.counting.lines import Line
@@ -19,6 +20,7 @@ from edge_smmr.data.hand_counts import WHOLE, TrueCounts, read_hand_counts
 from edge_smmr.data.splits import EVAL_SPLITS
 from edge_smmr.errors import InputError
 from edge_smmr.history.database import connected
+from edge_smmr.history.definitions import of_model, outline
 from edge_smmr.history.store import Store
 from edge_smmr.runtime import Model
 from edge_smmr.sources.source import Source
@@ -27,6 +29,7 @@ from edge_smmr.training.scores import Scores
 
 _MARGIN = 0.15  # of its size, by which a labelled object must be over a line
 _POINT_SIZE = 0.05  # of the frame's height, for a labelled point
+_OVERRUN = 1.02  # of the footage's length, that a count's rounded end may reach
 _SETTLED = 99  # sightings; a label needs no confirming
 
 
@@ -36,7 +39,7 @@ class LineCheck:
     def __init__(
         self, model: Model, config: Path | None, flagged: dict[str, list[float]], table: Path | None
     ) -> None:
-        self._settings = settings = read_settings(config) if config else CameraSettings()
+        self._settings = settings = read_cameras([config] if config else [], is_kept=True)[0]
         self._truth = read_hand_counts(table) if table else TrueCounts()
         self._counter = Counter(
             model,
@@ -63,9 +66,10 @@ class LineCheck:
                     f"{', '.join(layout.classes)}, or leave the class out."
                 )
         events, last = self._count(Source(footage))
-        if (latest := max(period[0] for *_, period in truth)) > last.time:
+        latest = max(time for *_, period in truth for time in period if time < math.inf)
+        if latest > _OVERRUN * last.time + 1:
             raise InputError(
-                f"The table has a count from {latest:g} s, but the footage lasts {last.time:.0f} "
+                f"The table has a count up to {latest:g} s, but the footage lasts {last.time:.0f} "
                 "s. "
                 "Give each start and end as the time into the footage."
             )
@@ -91,11 +95,20 @@ class LineCheck:
     def record(self, history: Path, camera: str | None, scores: Scores) -> None:
         """So that the study states it."""
         camera = camera or self._settings.name or UNNAMED
+        model, shapes = of_model(self._counter.model), self._shapes
         with connected(history) as database:
-            if not (store := Store(database, camera)).versions():
-                raise InputError(f"{history} has no camera named {camera}. Give its --name.")
-            lines = scores["lines"].items()
-            store.insert("checks", [(camera, name, s["truth"], s["error"]) for name, s in lines])
+            store, rows = Store(database, camera), []
+            views = [n for n, v in store.definitions("view", "").items() if v == v | model]
+            for name, line in scores["lines"].items():
+                drawn = outline(shapes.lines[name], shapes)
+                same = [n for n, own in store.definitions("line", name).items() if own == drawn]
+                if not (views and same):
+                    raise InputError(
+                        f"{history} has no counts of the camera {camera} with this model and this "
+                        f"line {name}. Give the same --name, model and --config as when counting."
+                    )
+                rows += [(*pair, line["truth"], line["error"]) for pair in product(same, views)]
+            store.insert("checks", rows)
 
     def _count(
         self, source: Source, labelled: range | None = None
@@ -110,6 +123,7 @@ class LineCheck:
                 for name, line in last.lines.items():
                     self._observed[name] += line.step if line else 0
         assert last  # a recording with no frames has raised
+        self._shapes = last.shapes
         return events, last
 
     def _scores(

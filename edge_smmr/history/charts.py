@@ -16,7 +16,8 @@ from edge_smmr.arrays import Array
 _COLOURS = ("#2a6fbb", "#e08a1e", "#2a9d55", "#b0409c", "#7a5c3a", "#27a3b5", "#c23b32", "#6b6bd6")
 _PARTLY, _UNSEEN = "#e3e6ea", "#b4bac3"
 _WHOLLY = 0.9  # of an interval that was observed, for it not to be marked
-_MOST_LABELS = 12
+_LABEL_ROOM = 100  # characters along the axis
+_FEW = 6  # under which the axis would show fractions of a crossing
 _HEAT_WIDTH = 640
 
 
@@ -33,11 +34,17 @@ def _chart(
     chart = kind(
         style=style, width=1000, height=260, margin=8, margin_bottom=24, y_title=unit, js=[],
         max_scale=6, min_scale=3, include_x_axis=True, truncate_label=-1, truncate_legend=20,
-        legend_at_bottom=True, legend_at_bottom_columns=6, show_minor_x_labels=False,
-        x_labels_major_every=every or -(-len(labels) // _MOST_LABELS), **more,
+        legend_at_bottom=True, legend_at_bottom_columns=max(len(colours), 2),
+        show_minor_x_labels=False, x_labels_major_every=every or _label_step(labels), **more,
     )  # fmt: skip
     chart.x_labels = labels
     return chart
+
+
+def _label_step(labels: Sequence[str]) -> int:
+    """Of those that suit quarters, hours and days alike, the least that leaves room."""
+    needed = len(labels) * (max(map(len, labels)) + 2) / _LABEL_ROOM
+    return next((step for step in (1, 2, 4, 8, 12, 24, 48) if step >= needed), 96)
 
 
 def _svg(chart: Any) -> str:
@@ -69,6 +76,9 @@ def bars(
             if where.any():
                 stacks, colours = [*stacks, (name, room * where)], [*colours, colour]
     chart = _chart(pygal.StackedBar, labels, unit, colours, **more)
+    top = float(sum((values for _, values in stacks), np.zeros(len(labels))).max())
+    if top <= _FEW:
+        chart.y_labels = list(range(0, int(top) + 2))
     for name, values in stacks:
         chart.add(name, [value or None for value in values.tolist()])
     return _svg(chart)
@@ -82,7 +92,7 @@ def curves(
         pygal.Line,
         labels,
         unit,
-        _COLOURS,
+        _COLOURS[: len(series)],
         every,
         allow_interruptions=True,
         dots_size=1.5,

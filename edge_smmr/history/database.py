@@ -16,7 +16,7 @@ HEAT_GRID = 40, 30  # across and down the frame
 _APPLICATION = 0x534D4D52  # "SMMR"
 _BUSY_SECONDS = 20
 _SCHEMA = """
--- What is counted. A shape that is moved, or a view with another model, is a new row.
+-- What is counted. A shape that is moved, or a view with another model or ground, is a new row.
 CREATE TABLE shapes (
     id INTEGER PRIMARY KEY,
     camera TEXT NOT NULL,
@@ -67,10 +67,11 @@ CREATE TABLE undated (
     camera TEXT NOT NULL, footage TEXT NOT NULL, time INTEGER NOT NULL, length INTEGER NOT NULL,
     PRIMARY KEY (camera, footage)
 );
--- Line totals against a true count, from `eval`.
+-- A line's totals with a view's model, against a true count, from `eval`.
 CREATE TABLE checks (
-    camera TEXT NOT NULL, line TEXT NOT NULL, truth INTEGER NOT NULL, error INTEGER NOT NULL,
-    PRIMARY KEY (camera, line)
+    line INTEGER NOT NULL REFERENCES shapes, view INTEGER NOT NULL REFERENCES shapes,
+    truth INTEGER NOT NULL, error INTEGER NOT NULL,
+    PRIMARY KEY (line, view)
 );
 """
 

@@ -13,7 +13,7 @@ from edge_smmr.history import charts
 from edge_smmr.history.accuracy import known_error
 from edge_smmr.history.periods import DAY, HOUR, MINUTE, WEEK, local
 from edge_smmr.history.study import CameraStudy, Shape
-from edge_smmr.history.summary import camera_figures, means
+from edge_smmr.history.summary import camera_figures, is_motor, means
 from edge_smmr.markup import document, figure, table, tag
 from edge_smmr.tasks import TASKS
 
@@ -62,7 +62,7 @@ def _when(iso: str) -> str:
 
 
 def _histogram(values: Mapping[str, Array], unit: str, counted: str) -> str:
-    top = max(np.percentile(each, 99) for each in values.values())
+    top = max(np.percentile(each, 99) for each in values.values() if len(each))
     step = next((step for step in _ROUND_STEPS if top / step < _BINS), _ROUND_STEPS[-1])
     last = min(int(top / step) + 1, _BINS)
     counts = {
@@ -171,38 +171,39 @@ class _Chapter:
             "85 in 100 go no faster than the 85th percentile. A crossing on a short or doubtful "
             "track has no speed.",
         )
-        rows = [
-            [
-                name,
-                label,
-                f"{speed['measured']:,} of {self._lines[name].counts('crossing', *key).sum():,}",
-                *(_number(speed[k], 1) for k in ("median", "p85")),
-            ]
-            for name, line in lines.items()
-            for label, key, speed in (
-                *((label, (None, label), s) for label, s in line["speed_by_class"].items()),
-                *((f"all {way}", (way,), s) for way, s in line["speed_by_direction"].items() if s),
-            )
-        ]
-        yield table(rows, ["Line", "Class", "Measured", "Median, km/h", "85th percentile, km/h"])
+        rows = []
         for name, line in lines.items():
-            values = {
-                n: self._lines[name].values("crossing", None, n) for n in line["speed_by_class"]
-            }
+            groups = {label: ([label], speed) for label, speed in line["speed_by_class"].items()}
+            if len(motors := list(filter(is_motor, self._lines[name].labels("crossing")))) > 1:
+                groups["motor vehicles"] = motors, line["motor_speed"]
+            for group, (labels, speed) in groups.items():
+                total = sum(self._lines[name].counts("crossing", None, n).sum() for n in labels)
+                figures = (_number(speed[key], 1) for key in ("median", "p85"))
+                rows += (
+                    [[name, group, f"{speed['measured']:,} of {total:,}", *figures]]
+                    if speed
+                    else []
+                )
+        yield table(rows, ["Line", "Class", "Measured", "Median, km/h", "85th percentile, km/h"])
+        classes = sorted({label for line in lines.values() for label in line["speed_by_class"]})
+        for name in lines:
+            values = {n: self._lines[name].values("crossing", None, n) for n in classes}
             yield figure(_histogram(values, "km/h", "crossings"), f"{name}: speeds.", "chart")
 
     def _turns(self) -> Iterator[str]:
         moves = self._figures["movements"]
         if not moves:
             return
-        names = list(dict.fromkeys([*self._lines, *(to for row in moves.values() for to in row)]))
+        names = list(self._lines)
         yield tag("h2", "Turning counts")
         yield tag("p", "Each row is the line that was crossed first, and each column the next.")
         rows = [
             [
                 a,
                 *(
-                    "–" if a == b else _number(sum(moves.get(a, {}).get(b, {}).values()))
+                    "–"
+                    if a == b or not self._ran_together(a, b)
+                    else _number(sum(moves.get(a, {}).get(b, {}).values()))
                     for b in names
                 ),
             ]
@@ -216,6 +217,9 @@ class _Chapter:
                 for (a, b), cell in cells.items()
             ]
             yield table(rows, ["Movement", *classes])
+
+    def _ran_together(self, *names: str) -> bool:
+        return bool(np.min([self._lines[name].observed for name in names], axis=0).any())
 
     def _level_chart(self, shape: Shape, name: str) -> str:
         gather, step = self._period.gather, self._step
@@ -328,7 +332,7 @@ class _Chapter:
     def _changes(self) -> Iterator[str]:
         for (kind, name), shape in self._study.shapes.items():
             for since, _ in shape.versions[1:]:
-                what = "The model or its settings" if kind == "view" else f"The {kind} {name}"
+                what = "The model or the ground points" if kind == "view" else f"The {kind} {name}"
                 yield tag(
                     "p",
                     f"{what} changed on {local(since):%d %b %Y, at %H:%M}. The figures cover both.",

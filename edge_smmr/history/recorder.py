@@ -1,10 +1,10 @@
 """The output that keeps a camera's history. Each minute is one transaction, which replaces
 whatever the database held for that camera and time."""
 
+import time
 import zlib
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from edge_smmr.arrays import Array
@@ -21,6 +21,7 @@ from edge_smmr.counting.frozen import FrozenDict
 from edge_smmr.counting.tally import Sum, Tally
 from edge_smmr.errors import InputError, RunError
 from edge_smmr.history.database import connected, milliseconds
+from edge_smmr.history.definitions import of_view, outline
 from edge_smmr.history.minutes import Minute
 from edge_smmr.history.store import Store
 
@@ -63,9 +64,7 @@ class Recorder:
             counter.layout,
         )
         self._occupancies = {name: asdict(each) for name, each in settings.occupancy.items()}
-        info, name = counter.model.info, self._layout.name
-        self._view: dict[str, Any] = {"task": info.task, "model": Path(counter.model.name).name}
-        self._view |= {"validation": info.validation, "has_speeds": self._layout.has_speeds}
+        self._model, name = counter.model, self._layout.name
         self._lock = lock_beside(self._path, f"{zlib.crc32(ascii(name).encode()):08x}.lock")
         self._footage: str | None = None  # of a recording whose times are made up
         try:
@@ -110,16 +109,16 @@ class Recorder:
         """A recording with no date goes after all else, or where it went before."""
         footage = camera.source.identity()
         where, key = "FROM undated WHERE camera = ? AND footage = ?", (store.camera, footage)
-        time, length = store.database.execute(f"SELECT time, length {where}", key).fetchone() or (
+        begun, length = store.database.execute(f"SELECT time, length {where}", key).fetchone() or (
             0,
             0,
         )
         if not camera.is_dated:
             self._footage = footage
-            camera.start = time / 1000 or max(camera.start, store.latest() / 1000 + 1)
-        elif time:  # it has been given its true date
-            store.clear(store.versions(), time, time + length)
-            store.cut("heat", store.versions(), time, time + length)
+            camera.start = begun / 1000 or max(camera.start, store.latest() / 1000 + 1)
+        elif begun:  # it has been given its true date
+            store.clear(store.versions(), begun, begun + length)
+            store.cut("heat", store.versions(), begun, begun + length)
             store.database.execute(f"DELETE {where}", key)
 
     def _put(self, minutes: Dated[Minute]) -> None:
@@ -156,7 +155,9 @@ class Recorder:
                     store.insert(
                         "undated", [(store.camera, self._footage, self._began, end - self._began)]
                     )
-                if self._days and abs(end - self._retired_at) > 1000 * _HOUR:
+                # A mistyped or made-up date must not delete anything.
+                end = min(end, milliseconds(time.time()))
+                if self._days and not self._footage and abs(end - self._retired_at) > 1000 * _HOUR:
                     store.retire(end - milliseconds(self._days * _DAY))
                     self._retired_at = end
         except (InputError, RunError) as error:  # someone may yet put the file right
@@ -168,7 +169,7 @@ class Recorder:
         ids = {key: store.shape(*key, definition) for key, (definition, *_) in rows.items()}
         # Shapes that this run does not have keep their past.
         if start < self._latest:
-            store.clear(store.versions(ids), start, end)
+            store.clear(store.versions(ids), start, end, self._layout.lines)
         self._latest = max(self._latest, end)
         store.insert(
             "minutes",
@@ -180,8 +181,8 @@ class Recorder:
         events = []
         for clock, event in minute.events:
             shape, kind, detail, label, track, value = _described(event)
-            time, tenths = milliseconds(clock + entry.shift), value and round(10 * value)
-            events.append((store.series(ids[shape], kind, detail, label), time, track, tenths))
+            moment, tenths = milliseconds(clock + entry.shift), value and round(10 * value)
+            events.append((store.series(ids[shape], kind, detail, label), moment, track, tenths))
         store.insert("events", events)
         if hour := entry.hour:
             store.cut("heat", store.versions([("view", "")]), hour.start, hour.end)
@@ -194,25 +195,23 @@ class Recorder:
     def _rows(self, minute: Minute) -> dict[tuple[str, str], tuple[Any, ...]]:
         """By kind and name: the shape's definition, the seconds observed, and the other columns."""
         layout, shapes, blank = self._layout, minute.shapes, (None,) * 4
-        # As shares of the frame, a shape is the same on a substream.
-        size = shapes.size or (1, 1)
         counts: list[tuple[int | None, ...]] = [
             (round(100 * total / minute.frames), round(100 * peak), None, None)
             for total, peak in zip(minute.sums, minute.peaks, strict=True)
         ] or [blank] * (1 + len(layout.zones))
-        view = self._view | {"aspect": round(size[0] / size[1], 2)}
+        view = of_view(self._model, shapes)
         rows: dict[tuple[str, str], tuple[Any, ...]] = {
             ("view", ""): (view, minute.observed, *counts[0])
         }
         if layout.is_followed and layout.zones:
             rows["following", ""] = (None, minute.followed, *blank)
         for (name, points), values in zip(shapes.zones.items(), counts[1:], strict=False):
-            rows["zone", name] = ((points / size).round(3).tolist(), minute.observed, *values)
+            rows["zone", name] = (outline(points, shapes), minute.observed, *values)
         for name, points in shapes.lines.items():
             observed = minute.line_observed.get(name, 0)
-            rows["line", name] = ((points / size).round(3).tolist(), observed, *blank)
+            rows["line", name] = (outline(points, shapes), observed, *blank)
         for name, level in minute.levels.items():
-            known = level.counts
+            known = level.counts if level.observed else []
             mean, peak = (
                 (round(100 * sum(known) / len(known)), 100 * max(known)) if known else (None, None)
             )
@@ -252,5 +251,5 @@ def _carry_on(store: Store, camera: Camera, until: int) -> None:
     camera.counter.carry_on(crossings, replace(tally, visits=FrozenDict(visits)))
     for occupancy in camera.counter.building.occupancies:
         if occupancy.owner == layout.name and (last := store.level(occupancy.name, until)):
-            time, level, drift = last
-            occupancy.carry_on(level, drift, time / 1000)
+            moment, level, drift = last
+            occupancy.carry_on(level, drift, moment / 1000)

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 # The longest that a row can last, with room for a clock that is set meanwhile.
@@ -31,6 +31,11 @@ class Store:
         )
         return [shape for shape, *key in rows if wanted is None or tuple(key) in wanted]
 
+    def definitions(self, kind: str, name: str) -> dict[int, Any]:
+        query = "SELECT id, definition FROM shapes WHERE camera = ? AND kind = ? AND name = ?"
+        rows = self.database.execute(query, [self.camera, kind, name])
+        return {shape: json.loads(definition) for shape, definition in rows}
+
     def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
         if rows:
             blanks = ", ".join("?" * len(rows[0]))
@@ -43,13 +48,21 @@ class Store:
             (end for s in self.versions() for (end,) in self.database.execute(last, [s])), default=0
         )
 
-    def clear(self, shapes: Sequence[int], start: int, end: int) -> None:
-        """Their events and minutes, after `start` and up to `end`."""
+    def clear(
+        self, shapes: Sequence[int], start: int, end: int, lines: Collection[str] | None = None
+    ) -> None:
+        """Their events and minutes, after `start` and up to `end`. Movements to any but `lines`
+        stay."""
         self.cut("minutes", shapes, start, end)
+        query = "SELECT id, type, detail FROM series WHERE shape = ?"
+        doomed = [
+            (series, start, end)
+            for shape in shapes
+            for series, kind, detail in self.database.execute(query, [shape])
+            if kind != "movement" or lines is None or detail in lines
+        ]
         self.database.executemany(
-            "DELETE FROM events WHERE series IN (SELECT id FROM series WHERE shape = ?) "
-            "AND time > ? AND time <= ?",
-            [(shape, start, end) for shape in shapes],
+            "DELETE FROM events WHERE series = ? AND time > ? AND time <= ?", doomed
         )
 
     def cut(self, table: str, shapes: Sequence[int], start: int, end: int) -> None:

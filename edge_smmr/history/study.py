@@ -117,6 +117,7 @@ def _spans(database: sqlite3.Connection) -> list[tuple[str, tuple[int, int]]]:
 def _read_camera(database: sqlite3.Connection, study: CameraStudy, is_cut: bool) -> CameraStudy:
     """Unless the period `is_cut` at its end, the events of its very last frame are in it."""
     period, heat, weight = study.period, np.zeros(HEAT_GRID[::-1]), 0.0
+    used: dict[int, str] = {}  # the names of the shapes that counted in the period
     query = "SELECT id, kind, name, definition FROM shapes WHERE camera = ? ORDER BY id"
     for number, kind, name, definition in database.execute(query, [study.name]).fetchall():
         blank = np.zeros((4, len(period.bins) - 1)) + np.array([[0], [0], [0], [np.nan]])
@@ -129,7 +130,7 @@ def _read_camera(database: sqlite3.Connection, study: CameraStudy, is_cut: bool)
         shape.versions = sorted(
             [*shape.versions, (since, json.loads(definition))], key=lambda v: v[0]
         )
-        study.shapes[kind, name] = shape
+        study.shapes[kind, name], used[number] = shape, name
         _add_events(database, period, number, shape, period.end + (not is_cut))
         for time, length, observed, cells in database.execute(
             "SELECT time, length, observed, map FROM heat WHERE shape = ? AND time > ? AND time < "
@@ -140,10 +141,9 @@ def _read_camera(database: sqlite3.Connection, study: CameraStudy, is_cut: bool)
             cells = np.frombuffer(zlib.decompress(cells), "<f2").reshape(heat.shape)
             heat, weight = heat + cells.astype(float) * share * observed, weight + share * observed
     study.heat = heat / weight if weight else None
-    checks = database.execute(
-        "SELECT line, truth, error FROM checks WHERE camera = ?", [study.name]
-    )
-    study.checks = {line: (truth, error) for line, truth, error in checks}
+    for line, view, truth, error in database.execute("SELECT * FROM checks"):
+        if line in used and view in used:
+            study.checks[used[line]] = truth, error
     return study
 
 

@@ -9,6 +9,7 @@ from edge_smmr.camera.result import iso_time
 from edge_smmr.counting.events import DIRECTIONS
 from edge_smmr.history.periods import DAY, HOUR, QUARTER, Period
 from edge_smmr.history.study import CameraStudy, Shape
+from edge_smmr.tasks import is_person
 
 Figures = dict[str, Any]
 _WHOLE_HOUR = 0.75  # of an hour that was observed, for it to be the peak
@@ -35,6 +36,10 @@ def camera_figures(study: CameraStudy) -> Figures:
     }
 
 
+def is_motor(label: str) -> bool:
+    return not is_person(label) and label.casefold() not in ("bicycle", "bike", "cyclist")
+
+
 def means(totals: Array, weights: Array) -> Array:
     """NaN where there is no weight."""
     return np.divide(totals, weights, out=np.full(len(totals), np.nan), where=weights > 0)
@@ -57,12 +62,18 @@ def _plain(value: float, digits: int = 2) -> float | None:
     return None if np.isnan(value) else round(float(value), digits)
 
 
+def _share(study: CameraStudy, shape: Shape) -> float:
+    """Never rounded to nothing."""
+    share = study.share(shape)
+    return share and max(round(share, 3), 0.001)
+
+
 def _levels(study: CameraStudy, shape: Shape) -> Figures:
     mean = means(shape.totals.sum(keepdims=True), shape.weights.sum(keepdims=True))[0]
     peak = np.fmax.reduce(shape.peaks)
     amounts = shape.totals / 1000 / HOUR
     return {
-        "observed": round(study.share(shape), 3),
+        "observed": _share(study, shape),
         "mean": _plain(mean),
         "max": _plain(peak),
         "day_profile": profile(study.period, amounts, shape.weights, 24),
@@ -91,9 +102,14 @@ def _line(study: CameraStudy, shape: Shape) -> Figures:
     figures: Figures = {w: _by_class(shape, "crossing", w) if is_seen else None for w in DIRECTIONS}
     speeds = {n: _speeds(shape.values("crossing", None, n)) for n in shape.labels("crossing")}
     return figures | {
-        "observed": round(study.share(shape), 3),
+        "observed": _share(study, shape),
         "speed": _speeds(shape.values("crossing")),
         "speed_by_class": {name: speed for name, speed in speeds.items() if speed},
+        "motor_speed": _speeds(
+            np.concatenate(
+                [np.zeros(0), *(shape.values("crossing", None, n) for n in speeds if is_motor(n))]
+            )
+        ),
         "speed_by_direction": {way: _speeds(shape.values("crossing", way)) for way in DIRECTIONS},
         "peak_hour": _peak_hour(period, crossings, shape.observed),
         "day_profile": profile(period, crossings, shape.observed, 24),

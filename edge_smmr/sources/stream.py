@@ -2,6 +2,7 @@
 
 import socket
 import time
+import warnings
 import zlib
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -19,7 +20,6 @@ _PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "rtmp": 1935}
 _OPEN_TIMEOUT = 20.0  # a backstop; the socket's own time-out is what notices a dead camera
 _SOCKET_TIMEOUT = str(round(TIMEOUT * 1e6))
 _OPTIONS = {
-    "rw_timeout": _SOCKET_TIMEOUT,
     # The decoder learns the rest from the first key frame, however late that is.
     "analyzeduration": "100000",
     "fpsprobesize": "0",
@@ -29,7 +29,7 @@ _OPTIONS = {
 }
 # Over UDP, lost packets would smear the picture.
 _RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video", "timeout": _SOCKET_TIMEOUT}
-_HTTP = {"rw_timeout": "10000000"}  # a snapshot can take seconds to make
+_HTTP_TIMEOUT = 10.0  # a snapshot can take seconds to make
 _PICTURES = ("jpeg", "image2", "_pipe")
 # These have no time stamps, and FFmpeg makes some up at 25 a second.
 _UNTIMED = (*_PICTURES, "h264", "hevc")
@@ -39,11 +39,17 @@ _SNAPSHOTS_A_SECOND, _WHEN_FOLLOWED = 1.0, 10.0
 _REMEMBERED = 2000  # HLS packets: over a minute of them
 
 
+# One set of options serves every kind of stream, since the kind is known only once it is open.
+warnings.filterwarnings("ignore", module=__name__, category=av.error.UnusedOptionWarning)
+
+
 class Stream:
     def __init__(self, source: str) -> None:
         self._address = parse_address(source, _PORTS, "rtsp://user:password@host:port/path")
         self.name, self.is_finite = self._address.name, False
-        self._options = _OPTIONS | {"rtsp": _RTSP, "http": _HTTP}.get(self._address.scheme[:4], {})
+        self._options = _OPTIONS | (_RTSP if self._address.scheme.startswith("rtsp") else {})
+        self._timeout = _HTTP_TIMEOUT if self._address.scheme.startswith("http") else TIMEOUT
+        self._options["rw_timeout"] = str(round(self._timeout * 1e6))
         self._delivered: deque[int] = deque(maxlen=_REMEMBERED)
 
     def packets(self, demand: Demand) -> Generator[Packet, None, None]:
@@ -102,11 +108,21 @@ class Stream:
         self, container: InputContainer, stream: av.VideoStream
     ) -> Iterator["av.Packet[Any]"]:
         try:
-            yield from (packet for packet in container.demux(stream) if packet.size)
+            asked, is_steady = 0.0, container.format.name != "hls" and not self.is_finite
+            for packet in container.demux(stream):
+                # When the socket times out, FFmpeg gives the frame that it held, now old.
+                if is_steady and asked and time.monotonic() - asked > 0.98 * self._timeout:
+                    return
+                if packet.size:
+                    yield packet
+                asked = time.monotonic()
         except av.FFmpegError:
             # A camera that has let us in is worth another try; some are silent until a key frame.
-            if self.is_finite:
-                raise
+            # A file that states its length is judged by that.
+            if self.is_finite and not container.duration:
+                raise Unavailable(
+                    "the download stopped early. Download it, and count the file"
+                ) from None
 
     def _explain(self, error: av.FFmpegError) -> str:
         host, port = self._address.host, self._address.port

@@ -56,7 +56,11 @@ def list_videos(folder: Path) -> list[Path]:
             return container.format.name != "image2"
         return path.suffix.lower() in _USUAL_SUFFIXES
 
-    return list(filter(is_video, list_files(folder)))
+    files = list_files(folder)
+    videos = set(filter(is_video, files))
+    # A broken file among others of its kind is an error too.
+    suffixes = {path.suffix.lower() for path in videos} - {""}
+    return [p for p in files if p in videos or (p.suffix.lower() in suffixes and p.is_file())]
 
 
 class Video:

@@ -48,8 +48,9 @@ THRESHOLDS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55)
 # A few held-out frames say little, so the threshold leaves the usual one only for this much F1
 # for each unit.
 _USUAL, _PULL = 0.4, 0.5
-# Unseen light adds false boxes, not true ones. So scores fall by this share in a novel frame.
-_NOVELTY_DISCOUNT = 0.2
+# Unseen nights add false boxes, so scores fall by this share in a novel frame. Any more would lose
+# distant objects at dusk.
+_NOVELTY_DISCOUNT = 0.1
 _TOLERATED_SHARE = 0.25  # of the objects, that conditions may hide or invent; F1 is then about 0.75
 
 _COMMON = 0.4  # the share of the frames, from which a class is not rare

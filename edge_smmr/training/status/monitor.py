@@ -39,7 +39,7 @@ _TEMPLATE_FRAMES, _TEMPLATE_SWAY = 24, 0.008
 _MOVED_MARGIN = 0.06  # how much better a moved template must correlate
 # Other scenes correlate under 0.15 with a template; real nights over 0.3 with the day's.
 _LEAST_CORRELATION = 0.18
-_TRIALS, _FEWEST_TRIALS = 9000, 500
+_TRIALS, _FEWEST_TRIALS = 10000, 500
 _COMPONENTS, _HIDDEN, _EPOCHS = 40, 64, 60
 _PROTOTYPES = 24
 _MOVED_WEIGHT = 0.4  # lets a clear move outscore the damage that it does

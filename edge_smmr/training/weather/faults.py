@@ -109,6 +109,38 @@ def half_light(image: Image, region: Array, rng: Generator) -> Faulty:
     return Faulty(effects.illuminate(image, mask, np.full(3, rng.uniform(0.25, 0.6))), False)
 
 
+def unlit_part(image: Image, region: Array, rng: Generator) -> Faulty:
+    """A failed lamp, or the reach of a camera's own infrared."""
+    mask = _over_the_lens(image, region, rng)[0] if rng.random() < 0.7 else ~_spot(image, rng)
+    dim = effects.blend(image, cv2.convertScaleAbs(image, alpha=log_uniform(rng, 0.06, 0.3)), mask)
+    return Faulty(effects.noise(dim, rng, 0, rng.choice([0.1, 4])), False)
+
+
+def sun(image: Image, _: Array, rng: Generator) -> Faulty:
+    """In the picture, where it burns a patch out and leaves the rest as it was."""
+    flare = effects.three_channels(_spot(image, rng))
+    return Faulty(cv2.addWeighted(image, 1, flare, rng.uniform(0.6, 1.8), 0), False)
+
+
+def _spot(image: Image, rng: Generator) -> Array:
+    """uint8 [H, W]: a Gaussian."""
+    spread = rng.uniform(0.1, 0.3)
+    down, across = (
+        np.exp(-(((np.linspace(0, 1, side) - rng.uniform(0.15, 0.85)) / spread) ** 2) / 2)
+        for side in image.shape[:2]
+    )
+    return np.outer(255 * down, across).astype(np.uint8)
+
+
+def shake(image: Image, _: Array, rng: Generator) -> Faulty:
+    """Motion blur, as on a pole in the wind."""
+    reach = max(1, round(log_uniform(rng, 0.006, 0.03) * image.shape[1]))
+    angle, streak = rng.uniform(0, np.pi), np.zeros((2 * reach + 1,) * 2, np.float32)
+    tip = np.round(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
+    cv2.line(streak, (reach - tip).tolist(), (reach + tip).tolist(), 1)
+    return Faulty(cv2.filter2D(image, -1, streak / streak.sum()), False)
+
+
 def shadows(image: Image, _: Array, rng: Generator) -> Faulty:
     for _layer in range(rng.integers(1, 3)):
         image = effects.dapple(image, rng)
@@ -117,12 +149,15 @@ def shadows(image: Image, _: Array, rng: Generator) -> Faulty:
 
 # The status that names each fault, and the fault's share among the examples.
 FAULTS: list[tuple[str, Fault, float]] = [
-    ("too_dark", darkness, 0.12),
-    ("obstructed", defocus, 0.08),
-    ("obstructed", smear, 0.1),
-    ("obstructed", cover, 0.13),
-    ("poor_visibility", fog, 0.06),
-    ("poor_visibility", dazzle, 0.03),
-    ("poor_visibility", shadows, 0.06),
-    ("poor_visibility", half_light, 0.08),
+    ("too_dark", darkness, 0.1),
+    ("too_dark", unlit_part, 0.06),
+    ("obstructed", defocus, 0.06),
+    ("obstructed", shake, 0.04),
+    ("obstructed", smear, 0.09),
+    ("obstructed", cover, 0.11),
+    ("poor_visibility", fog, 0.05),
+    ("poor_visibility", dazzle, 0.02),
+    ("poor_visibility", sun, 0.03),
+    ("poor_visibility", shadows, 0.05),
+    ("poor_visibility", half_light, 0.07),
 ]

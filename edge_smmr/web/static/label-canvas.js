@@ -1,6 +1,6 @@
 // The frame on the label page: drawing it, and what taps and drags on it do.
 import { listen } from "./gestures.js";
-import { drawGround } from "./label-ground.js";
+import { drawGround, groundMoved } from "./label-ground.js";
 import { closes, corners, distance, grabBox, grabPoint, markAt } from "./label-marks.js";
 import { addShape, scaledShapes } from "./label-shapes.js";
 import { CLASS_COLOURS, Overlay } from "./overlay.js";
@@ -72,7 +72,7 @@ export class FrameCanvas {
   drag(from) {
     if (!this.picture) return undefined;
     const corner = this.draft.findIndex((point) => distance(point, from) < this.reach);
-    if (this.tool === "ground" && corner >= 0) return { move: (to) => (this.draft[corner] = to), end: this.changed };
+    if (this.tool === "ground" && corner >= 0) return { move: (to) => (this.draft[corner] = to), end: () => groundMoved(this) };
     if (this.tool !== "labels") {
       // Pressing, sliding and lifting places a corner where it lifts; a line can be one stroke.
       if (this.tool === "lines" && !this.draft.length) this.draft = [from];

@@ -33,6 +33,11 @@ export function showGround(view) {
   }
 }
 
+/** A point that has its place already is saved as soon as it is moved. */
+export function groundMoved(view) {
+  if (savedPoints(view.store).length === view.draft.length) byId("save-ground").click();
+}
+
 export function listenToGround(view, complain) {
   byId("rectangle").oninput = () => {
     const [first, second] = [...byId("rectangle").querySelectorAll("input")].map(number);
