@@ -3,8 +3,7 @@ whatever the database held for that camera and time."""
 
 import time
 import zlib
-from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from edge_smmr.arrays import Array
@@ -17,9 +16,8 @@ from edge_smmr.camera.outputs.log_file import lock_beside
 from edge_smmr.camera.result import Result
 from edge_smmr.console import log
 from edge_smmr.counting.events import Crossing, Event, Movement, Visit
-from edge_smmr.counting.frozen import FrozenDict
-from edge_smmr.counting.tally import Sum, Tally
 from edge_smmr.errors import InputError, RunError
+from edge_smmr.history.carry_on import carry_on
 from edge_smmr.history.database import connected, milliseconds
 from edge_smmr.history.definitions import of_view, outline
 from edge_smmr.history.minutes import Minute
@@ -74,7 +72,7 @@ class Recorder:
                     self._place(store, camera)
                 self._latest = store.latest()
                 self._began = _FOR_EVER if self._layout.is_live else milliseconds(camera.start)
-                _carry_on(store, camera, self._began)
+                carry_on(store, camera, self._began)
         except BaseException:
             self._lock.release()
             raise
@@ -236,20 +234,3 @@ def _described(event: Event) -> tuple[tuple[str, str], str, str, str, int, float
     if isinstance(event, Visit):
         return ("zone", event.zone), "visit", "", event.label, event.track, event.seconds
     return ("occupancy", event.occupancy), "reset", "", "", 0, event.drift
-
-
-def _carry_on(store: Store, camera: Camera, until: int) -> None:
-    layout, tally = camera.counter.layout, Tally()
-    crossings, visits = Counter[tuple[str, str, str]](), dict.fromkeys(layout.zones, Sum())
-    for kind, name, detail, label, number, value in store.totals(until):
-        if kind == "crossing" and number and name in layout.lines:
-            crossings[name, detail, label] += number
-        elif kind == "movement" and number and {name, detail} <= set(layout.lines):
-            tally = tally.with_movements(name, detail, label, number)
-        elif kind == "visit" and name in visits:
-            visits[name] = Sum(visits[name].number + number, visits[name].total + value)
-    camera.counter.carry_on(crossings, replace(tally, visits=FrozenDict(visits)))
-    for occupancy in camera.counter.building.occupancies:
-        if occupancy.owner == layout.name and (last := store.level(occupancy.name, until)):
-            moment, level, drift = last
-            occupancy.carry_on(level, drift, moment / 1000)
