@@ -152,7 +152,7 @@ FAULTS: list[tuple[str, Fault, float]] = [
     ("too_dark", darkness, 0.1),
     ("too_dark", unlit_part, 0.06),
     ("obstructed", defocus, 0.06),
-    ("obstructed", shake, 0.04),
+    ("poor_visibility", shake, 0.03),
     ("obstructed", smear, 0.09),
     ("obstructed", cover, 0.11),
     ("poor_visibility", fog, 0.05),
