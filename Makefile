@@ -7,7 +7,7 @@ demo: .venv/train
 	$(BIN)/edge-smmr demo
 
 test: .venv/dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ ADVICE = {
     "goes on, check the network, or shorten the camera's key frame interval.",
     "obstructed": "The lens seems covered, smeared or out of focus. Check the camera.",
     "too_dark": "It is too dark, or too noisy, for the model to count. Add light.",
-    "poor_visibility": "Fog, snow, glare, shake or hard shadows hide too much. Wait for them to pass.",
+    "poor_visibility": "Fog, snow, glare, shake or hard shadows hide too much. Wait it out.",
     "frozen": "The camera keeps sending the same picture. Restart it, or its recorder.",
     "scene_changed": "The camera has moved or turned, or its view or shape is new to the model. "
     "Put it back, or teach it this view.",
