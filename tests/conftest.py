@@ -92,3 +92,9 @@ def page(browser):
     yield page
     page.close()
     assert not errors
+
+
+def pytest_collection_modifyitems(items):
+    """The files that train go first, so that none is left running alone at the end."""
+    slow = ("test_train", "test_boxes", "test_conditions", "test_teach")
+    items.sort(key=lambda item: not item.path.name.startswith(slow))

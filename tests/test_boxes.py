@@ -43,7 +43,7 @@ def trained(tmp_path_factory):
         samples.append(Sample(folder / f"{index}.png"))
         labels = [a.label for a in actors]
         place_shapes(samples[-1], [a.box for a in actors], synthetic.SIZE, True, labels)
-    return boxes.train(Dataset("boxes", samples), Settings(effort=0.16))
+    return boxes.train(Dataset("boxes", samples), Settings(effort=0.16), task="street")
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +68,7 @@ def test_vehicles_and_people_are_found_and_named(model, road, tmp_path):
     assert result["f1"] > 0.9
     assert result["class_accuracy"] > 0.9
     assert result["confusion"]["person"]["person"] >= 36
+    assert "objects" in model.predict(ROAD).to_json()
     write_report(evaluate(model, road), tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text().count('src="data:image/png') == 2
 

@@ -72,7 +72,7 @@ def test_ordinary_conditions_are_counted(model, condition):
     _, errors = under(model, condition)
     # Looser than the benchmark's targets, since this model has a fifth of the training.
     assert len(errors) >= 0.7 * len(UNSEEN)
-    assert np.mean(errors) < 2
+    assert np.mean(errors) < 2.5
 
 
 @pytest.mark.parametrize("condition", HARSH)

@@ -135,9 +135,11 @@ def test_files_that_are_not_one_cameras_are_refused(clip, names, message):
 
 
 def test_an_unfinished_file_does_not_stop_the_folder(clip):
-    split(clip, "parts/%d.dav", "-reset_timestamps", 1, "-segment_format", "mp4")
+    split(clip, "parts/%d.mp4", "-reset_timestamps", 1)
+    for path in list(Path("parts").iterdir()):
+        path.rename(path.with_suffix(".rec"))
     write_images(Path("stills"), frames_of("crowd", 5))
-    for empty, frames in ((Path("parts/0.dav"), 40), (Path("stills/1.png"), 4)):
+    for empty, frames in ((Path("parts/0.rec"), 40), (Path("stills/1.png"), 4)):
         empty.write_bytes(b"")
         done = cli(*PEOPLE, "--source", empty.parent, "--json", expect=2)
         assert (len(done.stdout.splitlines()), str(empty) in done.stderr) == (frames, True)

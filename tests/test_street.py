@@ -12,7 +12,6 @@ from helpers import (
     ODD_NAME,
     STREET,
     VEHICLE_2,
-    cli,
     fetch,
     ffmpeg,
     frames_of,
@@ -30,9 +29,11 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from benchmarks.services import Running, broker, wait_for
 from edge_smmr.data import junction, synthetic
+from edge_smmr.data.dataset import Sample
 from edge_smmr.data.folder import read_dataset
 from edge_smmr.tasks import TASKS
 from edge_smmr.teaching.tiles import Detector
+from edge_smmr.training.thin_classes import thin_classes
 
 WATCHES = f"""
 zones.'{ODD_NAME}' = [220, 170, 430, 330]
@@ -243,10 +244,10 @@ def test_a_rider_is_one_object_in_labels_and_from_the_teacher():
     assert [(teacher.classes[int(row[5])], row[:4].tolist()) for row in found] == MERGED
 
 
-def test_a_fresh_model_names_its_thin_classes():
-    junction.write_junction(Path("data"), 14, seed=1, every=60)
-    said = cli("train", "--task", "street", "data", "--classes", "car,bus", "--effort", 0.01).stdout
-    cli("export", "model.pkl")
-    assert "to learn: bus (" in said
-    assert json_lines("info", "model.onnx")[0]["classes"] == ["bus", "car"]
-    assert "objects" in json_lines("predict", "model.onnx", "data/video.mp4")[0]
+def test_a_parked_car_is_too_thin_to_learn_from(crossroads):
+    moving = read_dataset([crossroads.folder], TASKS["street"], classes=["car"]).samples
+    parked = [
+        Sample(None, boxes=np.array([[9, 9, 50, 30 + n % 2]]), object_labels=["van"])
+        for n in range(99)
+    ]
+    assert thin_classes(moving + parked) == {"van": 1}

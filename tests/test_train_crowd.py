@@ -54,7 +54,7 @@ def test_the_pickle_is_plain_data(demo):
             return super().find_class(module, name)
 
     with (demo[0] / "model.pkl").open("rb") as file:
-        assert OnlyNumpy(file).load()["format_version"] == 2
+        assert OnlyNumpy(file).load()["format_version"] == 3
 
 
 def test_grey_portrait_counts_in_a_region(demo, plaza):
@@ -82,7 +82,7 @@ def test_grey_portrait_counts_in_a_region(demo, plaza):
     assert evaluate(model, Path("test")).scores["mae"] < 1
     density = model.predict(cv2.imread("test/70.png")).density
     assert not density[len(density) // 2 + 2 :].any()
-    assert "cannot count a line" in refused(
+    assert "or count a line" in refused(
         "camera", "--task", "crowd", "--source", "test", "--line", "a=0,9,90,9"
     )
 

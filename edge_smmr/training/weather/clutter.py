@@ -49,6 +49,12 @@ def _ground_cover(image: Image, rng: Generator) -> Image:
 def deep_snow(image: Image, keep: Array, rng: Generator) -> Image:
     """Over most of the ground. As flat as a cover on the lens, but it hides nobody."""
     snowy = image
+    if rng.random() < 0.45:  # unbroken, up to the buildings
+        top, snowy = round(rng.uniform(0.1, 0.5) * len(image)), image.copy()
+        snowy[top:] = cv2.convertScaleAbs(
+            image[top:], alpha=rng.choice([0, 0.1]), beta=rng.uniform(205, 250)
+        )
+        return blend(snowy, image, keep)
     for _ in range(rng.integers(1, 5)):
         mask = patterns.blotches(size_of(image), rng, 3, 20)
         snowy = veil(snowy, mask, np.full(3, rng.uniform(215, 255)), rng.uniform(0.7, 1))
