@@ -1,10 +1,11 @@
 """One camera: each frame from its source is counted, and the result goes to every output."""
 
+import os
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +33,9 @@ _CROWD_FPS, _VEHICLE_FPS = 5.0, 15.0
 _FOLLOWED_FPS = 10.0  # for large frames; the trackers were tuned at 7 to 10
 _KEY_FRAMES_WITHIN = 2.25  # seconds: cameras mostly come set to 1 or 2
 _LONGEST_PAUSE = 2.5  # seconds that playing in real time waits out of a gap
+# Threads that count at once spend much of their time handing the GIL back and forth, so live
+# cameras take turns. Recordings must not: they wait for each other, to share occupancies in order.
+_TURNS = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
 
 
 class Camera:
@@ -112,7 +116,8 @@ class Camera:
         fault = None
         try:
             for frame in self._played(self._recording) if self._recording else self._live or ():
-                before, last = last, (self.counter.count(frame), frame.picture)
+                with _TURNS if self._live else nullcontext():
+                    before, last = last, (self.counter.count(frame), frame.picture)
                 if ready := before if waits else last:
                     yield ready
                 if self._stop.is_set():
