@@ -54,8 +54,7 @@ def read_hand_counts(path: Path) -> TrueCounts:
             if way not in _WAYS or count < 0 or count % 1 or period[0] >= period[1]:
                 raise InputError(
                     f"{table.place(number)} needs whole counts from 0, going in or out, and any "
-                    "end "
-                    "after its start. Correct it."
+                    "end after its start. Correct it."
                 )
             if key in counts.crossings:
                 raise InputError(

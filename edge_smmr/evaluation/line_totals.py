@@ -70,8 +70,7 @@ class LineCheck:
         if latest > _OVERRUN * last.time + 1:
             raise InputError(
                 f"The table has a count up to {latest:g} s, but the footage lasts {last.time:.0f} "
-                "s. "
-                "Give each start and end as the time into the footage."
+                "s. Give each start and end as the time into the footage."
             )
         wanted = {(known[name.casefold()], *rest): n for (name, *rest), n in truth.items()}
         return self._scores(wanted, events, last)

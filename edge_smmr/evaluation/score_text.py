@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from edge_smmr.counting.events import DIRECTIONS
+
 _WHOLLY = 0.95  # of the footage that a line was counting for
 # Key: (name, format, meaning). Scores against a teacher's labels, or on training pictures, are
 # never called errors or accuracy. Those in the answer's own unit are formatted to two places.
@@ -70,7 +72,7 @@ def confusion_rows(confusion: dict[str, dict[str, int]]) -> list[list[str]]:
 def line_rows(scores: dict[str, Any]) -> list[list[str]]:
     rows = [["line", "direction", "true", "counted"]]
     for name, line in scores["lines"].items():
-        ways = (way for way in ("in", "out") if way in line)
+        ways = (way for way in DIRECTIONS if way in line)
         rows += [[name, way, str(line[way]["truth"]), str(line[way]["counted"])] for way in ways]
     return rows
 

@@ -74,7 +74,7 @@ def judge(scores: dict[str, Any], answer: str, unit: str) -> Verdict:
         "there are too few": scores["samples"] < _FEWEST_PICTURES,
         doubt: doubt,
     }
-    for why in filter(doubts.get, doubts):
+    if why := next(filter(doubts.get, doubts), None):
         headline = f"These pictures cannot tell how good the model is: {why}."
         advice = (
             f"Score it on {_FEWEST_PICTURES} or more unseen, checked frames, both quiet and busy."

@@ -65,6 +65,10 @@ class Period:
         """From one value a bin, to one for each interval of `step`."""
         return how.reduceat(binned, np.searchsorted(self.bins, self.edges(step)[:-1]))
 
+    def shares(self, observed: Array, step: int) -> Array:
+        """From milliseconds a bin, to the share of each interval of `step`."""
+        return self.gather(observed, step) / np.diff(self.edges(step))
+
     @cached_property
     def hours_of_week(self) -> Array:
         """For each quarter: 0 is Monday's first hour."""

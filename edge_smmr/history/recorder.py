@@ -21,9 +21,9 @@ from edge_smmr.history.carry_on import carry_on
 from edge_smmr.history.database import connected, milliseconds
 from edge_smmr.history.definitions import of_view, outline
 from edge_smmr.history.minutes import Minute
+from edge_smmr.history.periods import DAY, HOUR, MINUTE
 from edge_smmr.history.store import Store
 
-_MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _BACKLOG = 3 * 1440  # a live camera's minutes that wait while the disk is full
 _FOR_EVER = 2**62
 
@@ -82,7 +82,7 @@ class Recorder:
                 name,
                 self._path,
             )
-        self._minutes = DatedIntervals(Intervals(_MINUTE, Minute), self._layout.is_live, _DAY)
+        self._minutes = DatedIntervals(Intervals(MINUTE, Minute), self._layout.is_live, DAY)
         self._writer = BackgroundWriter(
             str(self._path), self._write, _BACKLOG if self._layout.is_live else None
         )
@@ -134,8 +134,8 @@ class Recorder:
         if minute.heat is None:
             return None
         hour = self._hour
-        begun = milliseconds(local_interval(start / 1000, _HOUR)[0])
-        if hour and hour.start >= begun and 0 <= start - hour.end < 1000 * _MINUTE:
+        begun = milliseconds(local_interval(start / 1000, HOUR)[0])
+        if hour and hour.start >= begun and 0 <= start - hour.end < 1000 * MINUTE:
             self._hour = _Hour(
                 hour.start, end, hour.heat + minute.heat, hour.samples + minute.heat_samples
             )
@@ -155,8 +155,8 @@ class Recorder:
                     )
                 # A mistyped or made-up date must not delete anything.
                 end = min(end, milliseconds(time.time()))
-                if self._days and not self._footage and abs(end - self._retired_at) > 1000 * _HOUR:
-                    store.retire(end - milliseconds(self._days * _DAY))
+                if self._days and not self._footage and abs(end - self._retired_at) > 1000 * HOUR:
+                    store.retire(end - milliseconds(self._days * DAY))
                     self._retired_at = end
         except (InputError, RunError) as error:  # someone may yet put the file right
             raise OSError(None, str(error).rstrip(".")) from error

@@ -42,11 +42,8 @@ class Section:
         pattern = "%a %d %b" if step >= DAY else "%a %d %H:%M" if is_long else "%H:%M"
         return [f"{local(edge):{pattern}}" for edge in self.period.edges(step)[:-1].tolist()]
 
-    def shares(self, shape: Shape, step: int) -> Array:
-        return self.period.gather(shape.observed, step) / np.diff(self.period.edges(step))
-
     def over_time(self, shape: Shape, series: Mapping[str, Array], unit: str, caption: str) -> str:
-        shares = self.shares(shape, self.step)
+        shares = self.period.shares(shape.observed, self.step)
         return figure(charts.bars(self.labels(self.step), series, unit, shares), caption, "chart")
 
     def profiles(self, figures: Mapping[str, Any], unit: str) -> Iterator[str]:

@@ -47,7 +47,7 @@ def _measures(study: CameraStudy) -> Iterator[_Measure]:
     following = study.shapes.get(("following", ""))
 
     def share(observed: Array) -> Array:
-        return np.minimum(1, period.gather(observed, step) / np.diff(period.edges(step)))
+        return np.minimum(1, period.shares(observed, step))
 
     def counted(
         shape: Shape, observed: Array, kind: str, detail: str, label: str

@@ -135,7 +135,7 @@ class Traffic(Section):
                 ]
                 for label, share, counts in zip(
                     labels,
-                    self.shares(shape, step),
+                    period.shares(shape.observed, step),
                     np.column_stack(columns).tolist(),
                     strict=True,
                 )

@@ -83,7 +83,7 @@ class CsvLog:
         if losses:
             raise RunError(f"{' '.join(losses)} Make room, or choose another disk.")
 
-    def _put(self, interval: "_Row", shift: float | None) -> None:
+    def _put(self, interval: _Row, shift: float | None) -> None:
         path, row = self._undated if shift is None else self._path, self._row(interval, shift or 0)
         if self._logged and self._logged.has(row):
             self._logged = None
@@ -100,7 +100,7 @@ class CsvLog:
             self._writers[path] = BackgroundWriter(str(path), partial(append_rows, path), backlog)
         self._writers[path].put(row)
 
-    def _row(self, interval: "_Row", shift: float) -> Row:
+    def _row(self, interval: _Row, shift: float) -> Row:
         def share(seconds: float) -> str:
             return f"{min(1, seconds / (interval.end - interval.start)):.3f}"
 
