@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -178,12 +179,15 @@ def test_on_a_tablet(taught, browser, size):
         assert canvas.counts() == UNTOUCHED
 
         x, y = canvas.place(320, 240)
-        for kind, reach in (("touchStart", 50), ("touchMove", 75), ("touchMove", 100)):
-            points = [{"x": x + side * reach, "y": y, "id": side + 1} for side in (-1, 1)]
-            fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-        fingers.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        # Quick enough to pass for a fling, which would swallow the next tap.
+        began, steps = time.time(), [("Start", 50), ("Move", 75), ("Move", 100), ("End", 0)]
+        for step, (kind, reach) in enumerate(steps):
+            points = [{"x": x + way * reach, "y": y, "id": way + 1} for way in (-1, 1) if reach]
+            event = {"type": f"touch{kind}", "touchPoints": points, "timestamp": began + step / 100}
+            fingers.send("Input.dispatchTouchEvent", event)
         assert canvas.counts() == UNTOUCHED
         page.tap("#redo")
+        page.wait_for_selector("#redo:disabled")
         page.touchscreen.tap(*canvas.place(520, 240))  # at twice the size, that is 420
         assert canvas.saved()[1].points.ravel() == pytest.approx([300, 300, 420, 240], abs=3)
 

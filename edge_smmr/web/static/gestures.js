@@ -60,6 +60,9 @@ export function listen(overlay, act) {
     cancel();
   };
 
+  // Or Chromium takes a quick drag or pinch for a fling, and the next tap on a button for its end.
+  canvas.addEventListener("touchmove", (event) => event.cancelable && event.preventDefault(), { passive: false });
+
   canvas.oncontextmenu = (event) => {
     event.preventDefault();
     if (pointers.size > 1 || press?.hasMoved) return;
