@@ -22,6 +22,7 @@ from helpers import (
     fetch,
     ffmpeg,
     json_lines,
+    log_rows,
     refused,
     served_at,
     street_flags,
@@ -142,6 +143,17 @@ def test_a_recount_replaces_its_period_and_other_shapes_keep_theirs(clip):
     assert crossings(later[-1]) == 2 * crossings(once)  # the totals carry on
     assert both["lines"]["a"]["observed"] == pytest.approx(11.8 / 3549, abs=0.001)
     assert crossings(report("--from", "2027-01-04T08:30")["camera"]) == crossings(once)
+
+
+def test_a_class_that_the_model_did_not_know_is_blank_and_not_zero(clip, crossroads):
+    common = ("--history", "counts.db", "--start")
+    cli(*street_flags(crossroads), "--fps", "8", *common, "2027-01-04T08:00")
+    cli(*PEOPLE, "--source", clip, "--line", "north=320,480,320,0", *common, "2027-01-04T09:00")
+    cli("report", "counts.db", "--csv", "log.csv", "--interval", "1h")
+    rows = [
+        r for r in log_rows() if (r["type"], r["name"], r["class"]) == ("crossing", "north", "car")
+    ]
+    assert {(r["start"][11:13], r["count"] == "") for r in rows} == {("08", False), ("09", True)}
 
 
 def test_footage_with_no_date_is_not_counted_twice_or_over_other_footage(clip, plaza):

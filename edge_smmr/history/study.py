@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from edge_smmr.arrays import Array
+from edge_smmr.counting.sightings import PERSON
 from edge_smmr.errors import InputError
 from edge_smmr.history.database import HEAT_GRID, connected, milliseconds
 from edge_smmr.history.periods import DAY, MINUTE, Period, local
@@ -67,9 +68,27 @@ class CameraStudy:
     shapes: dict[tuple[str, str], Shape] = field(default_factory=dict)  # by kind and name
     heat: Array | None = None  # the mean count in each cell
     checks: dict[str, tuple[int, int]] = field(default_factory=dict)  # true crossings, and error
+    # For each class, the bins in which a model that knows it was counting.
+    known: dict[str, Array] = field(default_factory=dict)
 
     def named(self, kind: str) -> dict[str, Shape]:
         return {name: shape for (own, name), shape in self.shapes.items() if own == kind}
+
+    def tallies(self, shape: Shape, observed: Array, step: int, *key: str) -> tuple[Array, Array]:
+        """Of a type, detail and class, for each step: the share observed, and the count. That is
+        NaN where nothing was observed, or the model did not know the class."""
+        kind, detail, label = key
+        known = self.known.get(label, True)
+        counts, seen, anything = (
+            self.period.gather(values, step)
+            for values in (
+                shape.counts(kind, detail, label or None),
+                observed * known,
+                shape.counts(kind) * known,
+            )
+        )
+        shares = np.minimum(1, self.period.shares(observed * known, step))
+        return shares, np.where(seen + anything + counts > 0, counts, np.nan)
 
     def share(self, shape: Shape) -> float:
         """Of the period, for which it was observed."""
@@ -122,6 +141,7 @@ def _read_camera(database: sqlite3.Connection, study: CameraStudy, is_cut: bool)
     for number, kind, name, definition in database.execute(query, [study.name]).fetchall():
         blank = np.zeros((4, len(period.bins) - 1)) + np.array([[0], [0], [0], [np.nan]])
         shape = study.shapes.get((kind, name)) or Shape(*blank)
+        before = shape.weights.copy()
         since = _add_minutes(
             database, period, number, shape, has_counts=kind not in ("line", "following")
         )
@@ -130,6 +150,8 @@ def _read_camera(database: sqlite3.Connection, study: CameraStudy, is_cut: bool)
         shape.versions = sorted(
             [*shape.versions, (since, json.loads(definition))], key=lambda v: v[0]
         )
+        for label in json.loads(definition).get("classes") or [PERSON] if kind == "view" else ():
+            study.known[label] = study.known.get(label, False) | (shape.weights > before)
         study.shapes[kind, name], used[number] = shape, name
         _add_events(database, period, number, shape, period.end + (not is_cut))
         for time, length, observed, cells in database.execute(

@@ -52,11 +52,7 @@ def _measures(study: CameraStudy) -> Iterator[_Measure]:
     def counted(
         shape: Shape, observed: Array, kind: str, detail: str, label: str
     ) -> list[Array | None]:
-        counts, seen = (
-            period.gather(x, step) for x in (shape.counts(kind, detail, label or None), observed)
-        )
-        anything = period.gather(shape.counts(kind), step)
-        return [share(observed), np.where(seen + anything > 0, counts, np.nan), None, None]
+        return [*study.tallies(shape, observed, step, kind, detail, label), None, None]
 
     for (kind, name), shape in study.shapes.items():
         if kind == "line":

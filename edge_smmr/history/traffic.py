@@ -126,17 +126,21 @@ class Traffic(Section):
         labels = self.labels(step)
         for name, shape in self.lines.items() if len(labels) <= _MOST_ROWS else ():
             keys = [(way, label) for way in DIRECTIONS for label in shape.labels("crossing")]
-            columns = [period.gather(shape.counts("crossing", *key), step) for key in (*keys, ())]
+            columns = [
+                self.study.tallies(shape, shape.observed, step, "crossing", *key)[1] for key in keys
+            ]
             rows = [
                 [
                     label,
-                    *(f"{n:,}" if share or counts[-1] else "–" for n in counts),
+                    *("–" if n != n else f"{n:,.0f}" for n in counts),
+                    f"{total:,}" if share or total else "–",
                     percent(min(share, 1)) if share else UNSEEN,
                 ]
-                for label, share, counts in zip(
+                for label, share, total, *counts in zip(
                     labels,
                     period.shares(shape.observed, step),
-                    np.column_stack(columns).tolist(),
+                    period.gather(shape.counts("crossing"), step).tolist(),
+                    *(column.tolist() for column in columns),
                     strict=True,
                 )
             ]
