@@ -4,12 +4,16 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 log = logging.getLogger("edge_smmr")
 
 speaker = ContextVar("speaker", default="")  # which of several cameras the messages are about
+
+# Told what is being done, how much of it is, and of how much.
+watcher: ContextVar[Callable[[str, int, int], Any] | None] = ContextVar("watcher", default=None)
 
 T = TypeVar("T")
 _LOG_EVERY_SECONDS = 15
@@ -24,6 +28,17 @@ def _name_speaker(record: logging.LogRecord) -> bool:
 log.addFilter(_name_speaker)
 
 
+@contextmanager
+def others_silenced() -> Iterator[None]:
+    """For a library that logs through the root logger, which would then print ours twice."""
+    root, handler = logging.getLogger(), logging.NullHandler()
+    root.addHandler(handler)
+    try:
+        yield
+    finally:
+        root.removeHandler(handler)
+
+
 def progress(
     items: Iterable[T], description: str, total: int, position: Callable[[T], int] | None = None
 ) -> Iterator[T]:
@@ -32,6 +47,9 @@ def progress(
     `position` says how much of `total` is done with an item, where some are skipped.
     """
     placed = ((position(item) if position else done, item) for done, item in enumerate(items, 1))
+    if tell := watcher.get():
+        tell(description, 0, total)
+        placed = ((tell(description, done, total) or done, item) for done, item in placed)
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         from rich.console import Console
         from rich.progress import Progress

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and ordering their names."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -53,6 +54,15 @@ def file_stamp(path: Path) -> tuple[int, int, int] | None:
         status = path.stat()
         return status.st_mtime_ns, status.st_size, status.st_ino
     return None
+
+
+def digest_of(*paths: Path) -> str:
+    """Of the contents of those that exist."""
+    digest = hashlib.sha256()
+    for path in filter(Path.exists, paths):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()[:16]
 
 
 def write_atomic(path: Path, content: bytes | str) -> None:

@@ -6,11 +6,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_smmr.arrays import Image, Size
+from edge_smmr.arrays import Array, Image, Size
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+TAUGHT_SIDE = 1280  # the longest side that a teacher's tiles can use
+_THUMBNAIL = (160, 120)
 
 
 def list_files(folder: Path, suffixes: Container[str] | None = None) -> list[Path]:
@@ -84,3 +86,15 @@ def shrink_to_fit(image: Image, longest_side: int) -> Image:
     if scale >= 1:
         return image
     return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def thumbnail(image: Image) -> Array:
+    """Small, grey and at one brightness, as floats."""
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    small = cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
+    return small / (small.mean() + 20)
+
+
+def has_picture(thumb: Array) -> bool:
+    """False for a black or blank frame, which would teach that nothing is normal."""
+    return bool(thumb.std() > 0.04)

@@ -96,5 +96,5 @@ def page(browser):
 
 def pytest_collection_modifyitems(items):
     """The files that train go first, so that none is left running alone at the end."""
-    slow = ("test_train", "test_boxes", "test_conditions", "test_teach")
+    slow = ("test_train", "test_boxes", "test_conditions", "test_teach", "test_start", "test_keep")
     items.sort(key=lambda item: not item.path.name.startswith(slow))

@@ -167,6 +167,14 @@ def test_an_absent_camera_is_ready_only_if_it_is_waited_for(waits):
             assert notices.recv(99) == (b"READY=1" if waits else b"STOPPING=1")
 
 
+def test_systemd_accepts_the_refresh_timer():
+    for unit in (ROOT / "camera").glob("edge-smmr-refresh@.*"):
+        Path(unit.name.replace("@", "@a")).write_bytes(unit.read_bytes())
+    units = [f"./edge-smmr-refresh@a.{kind}" for kind in ("service", "timer")]
+    done = subprocess.run([program("systemd-analyze"), "verify", *units], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_systemd_accepts_the_unit_and_finds_it_hardened():
     unit = (ROOT / "camera/edge-smmr@.service").read_text()
     Path("edge-smmr@a.service").write_text(

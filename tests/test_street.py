@@ -32,7 +32,7 @@ from edge_smmr.data import junction, synthetic
 from edge_smmr.data.dataset import Sample
 from edge_smmr.data.folder import read_dataset
 from edge_smmr.tasks import TASKS
-from edge_smmr.teaching.tiles import Detector
+from edge_smmr.teaching.views import Detector, Views
 from edge_smmr.training.thin_classes import thin_classes
 
 WATCHES = f"""
@@ -239,8 +239,8 @@ def test_a_rider_is_one_object_in_labels_and_from_the_teacher():
         kinds = [teacher.classes.index(name) for name, _ in STREET_SCENE]
         return np.array([box for _, box in STREET_SCENE], float), 0.9 * np.eye(6)[kinds]
 
-    teacher.classes = TASKS["street"].classes
-    found = Detector(teacher, teacher.classes)(np.zeros((600, 800, 3), np.uint8), 1)
+    teacher.classes, teacher.pixels = TASKS["street"].classes, 800 * 600
+    found = Detector(teacher, teacher.classes)(np.zeros((600, 800, 3), np.uint8), Views())
     assert [(teacher.classes[int(row[5])], row[:4].tolist()) for row in found] == MERGED
 
 

@@ -1,68 +1,51 @@
-"""Teaching, with a stand-in teacher that finds the synthetic scene's people by their outline."""
+"""Teaching, with a stand-in teacher that finds the synthetic scene's people by a mark."""
 
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
-from helpers import frames_of, shifted, write_images
+from helpers import STORED, frames_of, shifted, write_images
+from teachers import MARK, MarkFinder, detector_file, footage
 
 from edge_smmr.cli import teach as teach_command
 from edge_smmr.data import synthetic
 from edge_smmr.data.csv_writer import write_labels
+from edge_smmr.data.dataset import Dataset
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.evaluate import evaluate
 from edge_smmr.export.writer import to_onnx_bytes
+from edge_smmr.geometry import box_mask
 from edge_smmr.runtime import Model, load
 from edge_smmr.sources.source import Source
 from edge_smmr.tasks import TASKS
-from edge_smmr.teaching import detr, sampling
+from edge_smmr.teaching import lesson, sampling
 from edge_smmr.teaching.lesson import Lesson
-from edge_smmr.teaching.tiles import Detector
+from edge_smmr.teaching.taught_folder import TaughtFolder
+from edge_smmr.teaching.views import Detector, Views
+from edge_smmr.training.examples.crowds import CrowdExamples
+from edge_smmr.training.footage import load_footage
 from edge_smmr.training.settings import Settings
 from edge_smmr.training.train import train
 
-MARK = (255, 0, 255)
+
+@pytest.fixture
+def add(monkeypatch):
+    """Has a stand-in label folders of footage."""
+
+    def add(teacher, *footage, folder="model-data", task="crowd", roi=None, digest="stand-in"):
+        monkeypatch.setattr(lesson, "open_teacher", lambda _: (teacher, digest))
+        Lesson(TaughtFolder(Path(folder), task), digest, roi).add(list(map(Source, footage)))
+
+    return add
 
 
-class MarkFinder:
-    """Sees magenta blobs of at least `smallest` pixels a side."""
-
-    classes = ("cat", "person")
-
-    def __init__(self, smallest=2, fail_after=None):
-        self.calls, self.smallest, self.fail_after = 0, smallest, fail_after
-
-    def __call__(self, image):
-        self.calls += 1
-        if self.calls == self.fail_after:
-            raise KeyboardInterrupt
-        boxes = cv2.connectedComponentsWithStats(cv2.inRange(image, (200, 0, 200), (255, 70, 255)))[
-            2
-        ][1:, :4]
-        boxes = boxes[boxes[:, 2:].min(axis=1) >= self.smallest]
-        return boxes.astype(float), np.tile([0.01, 0.98], (len(boxes), 1))
-
-
-def footage(name, frames=16, seed=1):
-    images = []
-    for image, actors in list(synthetic.render("crowd", frames * 5, seed))[::5]:
-        for actor in actors:
-            cv2.circle(image, (round(actor.x), round(actor.y)), 4, MARK, -1)
-        images.append(image)
-    return write_images(Path(name), images)
-
-
-def lesson(teacher, task="crowd"):
-    return Lesson(Path("model-data"), TASKS[task], "stand-in", lambda: teacher)
-
-
-def test_the_command_teaches_trains_exports_and_reports_agreement(monkeypatch, capsys):
-    monkeypatch.setattr(detr, "Detr", lambda _: MarkFinder())
-    teach_command.command("crowd", [str(footage("day"))], teacher=".", effort=0.01)
+def test_the_command_teaches_trains_exports_and_reports_agreement(capsys):
+    teacher = detector_file("marks.onnx")
+    teach_command.command([str(footage("day"))], task="crowd", teacher=teacher, effort=0.01)
     said = capsys.readouterr().out
     assert "Agreement with the teacher" in said
     assert "error" not in said
@@ -79,12 +62,12 @@ def test_the_command_teaches_trains_exports_and_reports_agreement(monkeypatch, c
     )
     Path("trained.pkl").touch()
     with pytest.raises(InputError, match="replaced rather than extended"):
-        teach_command.command("crowd", ["day"], output=Path("trained.pkl"))
+        teach_command.command(["day"], task="crowd", output=Path("trained.pkl"))
 
 
-def test_training_a_taught_folder_keeps_its_region(plaza):
+def test_training_a_taught_folder_keeps_its_region(plaza, add):
     left = np.tile(np.arange(640) < 320, (480, 1))
-    lesson(MarkFinder()).add([Source(footage("day", 30))], None, left)
+    add(MarkFinder(), footage("day", 30), roi=left)
     folder, quick = Path("model-data"), Settings(effort=0.002)
     region = train(TASKS["crowd"], [folder], quick).info.region
     assert {row.rstrip("0") for row in region} == {"1" * (len(region[0]) // 2)}
@@ -94,28 +77,89 @@ def test_training_a_taught_folder_keeps_its_region(plaza):
         train(TASKS["crowd"], [folder, plaza], quick)
 
 
-def test_it_resumes_and_then_extends_without_touching_corrections():
-    day, whole = [Source(footage("day"))], MarkFinder()
-    Lesson(Path("other"), TASKS["crowd"], "stand-in", lambda: whole).add(day, None, None)
+def test_it_resumes_and_then_extends_without_touching_corrections(add):
+    add(whole := MarkFinder(), day := footage("day"), folder="other")
     with pytest.raises(KeyboardInterrupt):
-        lesson(MarkFinder(fail_after=whole.calls - 2)).add(day, None, None)
-    lesson(resumed := MarkFinder()).add(day, None, None)
-    assert resumed.calls == 3
+        add(MarkFinder(fail_after=whole.calls - 2), day)
+    shutil.copytree("model-data", "copy")
+    add(resumed := MarkFinder(), day)
+    add(another := MarkFinder(), day, folder="copy", digest="another")
+    assert (resumed.calls, another.calls) == (3, whole.calls)
     assert Path("model-data/points.csv").read_text() == Path("other/points.csv").read_text()
 
     samples = read_folder(Path("model-data")).samples
     samples[0] = replace(samples[0], points=None, count=99, origin="checked")
     write_labels(Path("model-data/points.csv"), "points", samples)
-    lesson(MarkFinder()).add([*day, Source(footage("evening", seed=2))], None, None)
+    shutil.copy(STORED / "teach.json", "model-data")
+    add(MarkFinder(), footage("evening", seed=2))
     extended = read_folder(Path("model-data")).samples
     assert (len(extended), extended[0].count, extended[0].origin) == (32, 99, "checked")
     with pytest.raises(InputError, match="holds crowd labels"):
-        lesson(MarkFinder(), "vehicle")
+        add(MarkFinder(), task="vehicle")
 
 
-def test_tiles_are_used_when_they_show_more():
-    lesson(MarkFinder(smallest=15)).add([Source(footage("day"))], None, None)
-    assert json.loads(Path("model-data/teach.json").read_text())["sources"][0]["tiles"] > 1
+def test_a_bad_teacher_costs_no_gathered_footage(add):
+    with pytest.raises(KeyboardInterrupt):
+        add(MarkFinder(fail_after=1), day := footage("day"))
+    (blind := MarkFinder()).classes = ("cat", "dog")
+    with pytest.raises(InputError, match="no class 'person'"):
+        add(blind, day)
+    assert len(list(Path("model-data").rglob("*.jpg"))) == 16
+
+
+class Careless(MarkFinder):
+    """Never sees the lowest mark, and in every fourth picture takes the sky for a person."""
+
+    def __call__(self, image):
+        boxes, _ = super().__call__(image)
+        boxes = np.vstack([boxes[:-1], [[600, 5, 30, 30]]] if self.calls % 4 == 0 else [boxes[:-1]])
+        return boxes, np.tile([0.01, 0.98], (len(boxes), 1))
+
+
+def test_what_the_teacher_misses_is_not_background_and_its_flickers_are_not_labels(
+    add, monkeypatch
+):
+    monkeypatch.setattr(lesson, "choose_views", lambda *_: Views())
+    frames, (background,) = [], frames_of("crowd", 1)
+    for step in range(20):
+        frames.append(frame := background.copy())
+        frame[150:190, 25 * step : 25 * step + 30] = MARK
+        frame[400:440, 600 - 25 * step : 630 - 25 * step] = (255, 255, 255)
+        frame[418:422, 613 - 25 * step : 617 - 25 * step] = MARK
+    add(Careless(), write_images(Path("door"), frames))
+    samples = read_folder(Path("model-data")).samples
+    assert [sample.count for sample in samples] == [1] * 20
+    for step, sample in enumerate(samples):
+        assert box_mask(sample.ignored, (640, 480), 1)[420, 615 - 25 * step]
+
+    footage = load_footage(Dataset("points", samples), (320, 240), None)
+    rng = np.random.default_rng(0)
+    examples = CrowdExamples(footage, 8, lambda: 12, rng)
+    assert np.mean([examples()[2][26, 19:21].all() for _ in range(20)]) < 0.2  # the loss's mask
+    samples[12].origin = "checked"
+    write_labels(Path("model-data/points.csv"), "points", samples)
+    assert read_folder(Path("model-data")).samples[12].ignored is None
+
+
+class Upright(MarkFinder):
+    """Misses what is wider than it is tall."""
+
+    def __call__(self, image):
+        boxes, probabilities = super().__call__(image)
+        return boxes[is_tall := boxes[:, 3] > boxes[:, 2]], probabilities[is_tall]
+
+
+def test_tiles_and_turns_are_used_when_they_show_more(add):
+    add(MarkFinder(smallest=15), footage("day"))
+    frames, boxes = frames_of("crowd", 12), [[30, 40, 50, 20], [400, 300, 20, 50]]
+    for frame in frames:
+        for x, y, width, height in boxes:
+            frame[y : y + height, x : x + width] = MARK
+    add(Upright(), write_images(Path("above"), frames))
+    entries = json.loads(Path("model-data/teach.json").read_text())["sources"]
+    assert [(entry["tiles"] > 1, entry["turns"]) for entry in entries] == [(True, 1), (False, 4)]
+    points = read_folder(Path("model-data")).samples[-1].points
+    assert np.sort(points, axis=0) == pytest.approx(np.array([[55, 50], [410, 325]]), abs=2)
 
 
 @pytest.mark.parametrize("grid", [1, 2, 3])
@@ -126,7 +170,7 @@ def test_tiles_find_each_object_once(grid):
     ]
     for x, y, width, height in boxes:
         image[y : y + height, x : x + width] = MARK
-    found = Detector(MarkFinder(), ["person"])(image, grid)[:, :4]
+    found = Detector(MarkFinder(), ["person"])(image, Views(grid))[:, :4]
     assert len(found) == len(boxes)
     assert np.abs(found[:, None] - boxes).max(axis=2).min(axis=0).max() < 2
 
@@ -139,14 +183,14 @@ def test_tiles_find_each_object_once(grid):
         (lambda: [f * 0 for f in frames_of("crowd", 12)], "black or blank"),
     ],
 )
-def test_unusable_footage_is_refused_and_leaves_nothing(frames, message):
+def test_unusable_footage_is_refused_and_leaves_nothing(frames, message, add):
     with pytest.raises(InputError, match=message):
-        lesson(MarkFinder()).add([Source(write_images(Path("frames"), frames()))], None, None)
+        add(MarkFinder(), write_images(Path("frames"), frames()))
     assert not Path("model-data").exists()
 
 
 def test_a_live_source_is_sampled_for_the_stated_time(stream):
-    frames = sampling.gather(Source(stream[1]), Path("work"), duration=3)
+    frames = sampling.gather(Source(stream[1]), Path("work"), 3, lambda _: None)
     assert 8 <= len({path.read_bytes() for path in frames}) <= 15
 
 

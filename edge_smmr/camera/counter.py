@@ -71,7 +71,7 @@ class Counter:
         has_speeds, is_crop = shapes.ground is not None, self.model.info.kind == "crop"
         # Motion, too, is lost between frames that are far apart.
         follows = bool(follow or shapes.lines or has_speeds or self._alerts.needs_visits or is_crop)
-        namer = _loaded(classifier, stretch) if classifier else None
+        self._namer = namer = _loaded(classifier, stretch) if classifier else None
         self._detector = detector = detector_for(self.model, namer, follows)
         self._follower = Follower(detector.following, detector.classes, shapes, follows)
         self._cadence, self._refresh, self._refresh_step = Cadence(), Refresh(), 0.0
@@ -174,6 +174,27 @@ class Counter:
         )
         self._last = replace(result, alerts=self._alerts(result)) if layout.alerts else result
         return self._last
+
+    def replace_model(self, model: ModelSource) -> None:
+        """Go on with another model of the same task, classes and view. Tracks and totals stay.
+
+        If it is refused, nothing has changed.
+        """
+        new, old = _loaded(model, self.model.stretch), self.model
+        for key in ("task", "kind", "classes"):
+            if (value := getattr(new.info, key)) != (before := getattr(old.info, key)):
+                raise InputError(
+                    f"{new.name} has the {key} {value}, where the counts so far are of {before}. "
+                    "To count with it, start again."
+                )
+        detector = detector_for(new, self._namer, self.layout.is_followed)
+        new.check_runs()
+        if self._size:
+            new.check_size(self._size)
+            self._shapes.check_in_view(new.info.region_mask())
+            detector.fit(self._size, self._shapes)
+            self._follower.follow(detector.following, self._shapes)
+        self.model, self._detector = new, detector
 
     def finish(self) -> tuple[Event, ...]:
         """The visits that are still going on, now that there are no more frames."""

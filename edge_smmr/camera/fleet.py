@@ -45,7 +45,8 @@ def read_cameras(paths: Sequence[Path], is_kept: bool = False) -> list[CameraSet
     for camera, path in zip(cameras, paths, strict=True):
         usual = path.absolute().parent.name if path.stem == "camera" else path.stem
         camera.name = camera.name or usual
-    files = [path.resolve() for c in cameras for path in (c.csv.path, c.save_video) if path]
+    written = (path for c in cameras for path in (c.csv.path, c.save_video, c.collect))
+    files = [path.resolve() for path in written if path]
     for what, values in (("name", [camera.name for camera in cameras]), ("file", files)):
         for value, times in Counter[object](values).items():
             if times > 1:

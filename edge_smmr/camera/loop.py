@@ -12,6 +12,7 @@ from pathlib import Path
 from edge_smmr.camera.counter import Counter
 from edge_smmr.camera.doors import Building
 from edge_smmr.camera.find_model import find_model, load_for_task, teach_command
+from edge_smmr.camera.model_watch import ModelWatch
 from edge_smmr.camera.outputs import Output
 from edge_smmr.camera.outputs.health import HealthLog
 from edge_smmr.camera.outputs.json_lines import JsonLines
@@ -54,6 +55,7 @@ class Camera:
         settings.check()
         self.counter = counter = _open_counter(settings, flagged, building)
         self._closing.callback(counter.finish)
+        self._model_watch = ModelWatch(counter)
         self.source = source = Source(*settings.source)
         self._recording = recording = source.recording
         date = settings.start.timestamp() if settings.start else recording and recording.start
@@ -85,7 +87,14 @@ class Camera:
                 )
             rate = recording.fps if recording else _VEHICLE_FPS
             self.add(AnnotatedVideo(settings.save_video, min(rate, settings.fps or rate)))
+        if settings.collect:
+            from edge_smmr.camera.outputs.collector import Collector
+
+            if recording and settings.collect.resolve() == recording.paths[0].parent.resolve():
+                raise InputError("--collect names the source's own folder. Give it another.")
+            self.add(Collector(settings.collect, source.is_live))
         frames = recording.declared_frames if recording else 0
+        self._has_readout = bool(stdout) and sys.stdout.isatty()
         if stdout:
             self.add(
                 JsonLines(stdout) if settings.json else Readout(stdout, self._is_alone, frames)
@@ -117,6 +126,7 @@ class Camera:
         try:
             for frame in self._played(self._recording) if self._recording else self._live or ():
                 with _TURNS if self._live else nullcontext():
+                    self._model_watch.look()
                     before, last = last, (self.counter.count(frame), frame.picture)
                 if ready := before if waits else last:
                     yield ready
@@ -156,7 +166,7 @@ class Camera:
         """With the wall clock's time: in real time for a viewer, and otherwise with progress."""
         settings = self.settings
         frames = recording.frames(settings.fps, settings.frame_interval)
-        if self._is_alone and not settings.web.preview and not sys.stdout.isatty():
+        if self._is_alone and not settings.web.preview and not self._has_readout:
             total = recording.declared_frames
             frames = progress(frames, "Counting", total, lambda frame: frame.index + 1)
         due, last = time.monotonic(), 0.0

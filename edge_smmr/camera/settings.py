@@ -72,6 +72,7 @@ class CameraSettings:
     start: datetime | None = None
     json: bool = False
     save_video: Path | None = None
+    collect: Path | None = None
     frame_size: list[float] | None = None
     region: list[float] | None = None
     ground: list[float] | None = None

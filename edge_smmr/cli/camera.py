@@ -65,6 +65,10 @@ def command(
     history: Annotated[
         Path | None, Option(help="Keep events and counts in this database, for `report`.")
     ] = None,
+    collect: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Keep up to 300 pictures here, for `teach` to refresh on."),
+    ] = None,
     start: Annotated[
         str | None,
         Option(help="When a recording began, such as 2027-01-02T08:00, if its files do not say."),
@@ -99,8 +103,10 @@ def command(
     from edge_smmr.history.recorder import keep_history
 
     cameras = read_cameras(config or [], bool(history))
+    own: dict[str, object]
     own = {"--source": source, "--name": name, "--csv": csv, "--save-video": save_video}
-    for flag, value in (own | {"--zone": zone, "--line": line, "--ground": ground}).items():
+    own |= {"--collect": collect, "--zone": zone, "--line": line, "--ground": ground}
+    for flag, value in own.items():
         if value and cameras[1:]:
             raise InputError(f"{flag} is for one camera. With several, set it in each one's file.")
     for settings in cameras:
@@ -111,6 +117,7 @@ def command(
             name=name,
             json=as_json,
             save_video=save_video,
+            collect=collect,
             start=parse_time(start, "--start"),
         )
         _override(settings.csv, path=csv, interval=interval)

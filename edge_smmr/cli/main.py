@@ -17,6 +17,7 @@ from edge_smmr.errors import InputError, RunError
 
 # Each is a module here, with a function `command`. They import their work when they run.
 COMMANDS = (
+    "start",
     "demo",
     "teach",
     "label",
@@ -48,7 +49,7 @@ def _root(
 ) -> None:
     """Count people and classify vehicles with a tiny model of one camera's scene.
 
-    Start with `edge-smmr demo`, then `edge-smmr teach` on your own footage.
+    Begin with `edge-smmr start --task crowd footage.mp4`, or with no footage, `edge-smmr demo`.
     """
 
 

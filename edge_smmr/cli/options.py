@@ -20,6 +20,14 @@ Classes = Annotated[
     str | None,
     Option(metavar="A,B,...", help="The classes to count; the task's own if not given."),
 ]
+TaughtTask = Annotated[
+    str | None,
+    Option("--task", metavar="TASK", help="crowd, vehicle or street. Needed only the first time."),
+]
+Teacher = Annotated[
+    str,
+    Option(help="A YOLOX or Ultralytics .onnx file; or a DETR's Hugging Face name or folder."),
+]
 Port = Annotated[
     int | None,
     Option(min=0, max=65535, help="If not given, the same one each time for a folder."),

@@ -12,18 +12,19 @@ from edge_smmr.cli.options import (
     PickleOutput,
     Roi,
     Seed,
+    TaughtTask,
+    Teacher,
     check_pickle_name,
     parse_classes,
 )
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.score_text import score_text
 from edge_smmr.files import check_writable
-from edge_smmr.tasks import get_task
+from edge_smmr.teaching import DEFAULT_TEACHER
 from edge_smmr.times import parse_duration
 
 
 def command(
-    task: Annotated[str, Option(metavar="TASK", help="crowd, vehicle or street.")],
     source: Annotated[
         list[str],
         Option(
@@ -32,6 +33,7 @@ def command(
         ),
     ],
     more_sources: Annotated[list[str] | None, Argument(hidden=True, metavar="[SOURCE]")] = None,
+    task: TaughtTask = None,
     output: PickleOutput = Path("model.pkl"),
     duration: Annotated[
         str | None,
@@ -42,9 +44,7 @@ def command(
     ] = None,
     classes: Classes = None,
     roi: Roi = None,
-    teacher: Annotated[
-        str, Option(help="A DETR model: its Hugging Face name, or a folder.")
-    ] = "facebook/detr-resnet-50",
+    teacher: Teacher = DEFAULT_TEACHER,
     seed: Seed = 0,
     effort: Effort = 1.0,
 ) -> None:
@@ -52,40 +52,49 @@ def command(
 
     A large detector labels a varied set of frames, which are saved in a folder beside the model.
     Run it again to go on after an interruption, or with more footage to extend the model.
+    Given a folder from `camera --collect`, it refreshes the model, if that makes it better.
     """
     from edge_smmr.data.folder import read_roi
-    from edge_smmr.export.model_file import save_model
-    from edge_smmr.export.writer import write_onnx
+    from edge_smmr.sources.collected import is_collection
     from edge_smmr.sources.source import Source
-    from edge_smmr.teaching.detr import Detr, find_teacher
-    from edge_smmr.teaching.lesson import Lesson, data_folder
+    from edge_smmr.teaching.lesson import Lesson
+    from edge_smmr.teaching.refresh import refresh
+    from edge_smmr.teaching.taught_folder import TaughtFolder, data_folder
     from edge_smmr.training.region import choose_region
     from edge_smmr.training.settings import Settings
 
-    chosen, folder, exported = get_task(task), data_folder(output), output.with_suffix(".onnx")
-    if not chosen.classes:
-        raise InputError(f"No teacher knows the {task} task. Use `edge-smmr train` with labels.")
     check_pickle_name(output)
     check_writable(output)
-    if (output.exists() or exported.exists()) and not folder.exists():
+    path, exported = data_folder(output), output.with_suffix(".onnx")
+    if (output.exists() or exported.exists()) and not path.exists():
         raise InputError(
-            f"{output if output.exists() else exported} exists without {folder}, "
-            "so it would be replaced "
-            "rather than extended. Move it away, or choose another -o."
+            f"{output if output.exists() else exported} exists without {path}, so it would be "
+            "replaced rather than extended. Move it away, or choose another -o."
         )
-    seconds = parse_duration(duration) if duration else None
-    sources = [Source(name) for name in [*source, *(more_sources or [])]]
-    weights = find_teacher(teacher)  # before half an hour of watching, in case it fails
-    lesson = Lesson(folder, chosen, teacher, lambda: Detr(weights), parse_classes(classes))
-    region = choose_region([folder], read_roi(roi) if roi else None)
-    lesson.add(sources, seconds, region)
-
-    trained = lesson.train(Settings(seed, region, effort=effort))
-    save_model(trained, output)
-    write_onnx(trained, exported)
-    lesson.mark_trained()
+    names, seconds = (
+        [*source, *(more_sources or [])],
+        parse_duration(duration) if duration else None,
+    )
+    is_refresh = output.exists() and any(is_collection(Path(name)) for name in names)
+    if is_refresh and names[1:]:
+        raise InputError(
+            "A folder from `camera --collect` refreshes the model alone. Give only it."
+        )
+    sources = [] if is_refresh else list(map(Source, names))
+    folder, settings = (
+        TaughtFolder(path, task, parse_classes(classes)),
+        Settings(seed, effort=effort),
+    )
+    lesson = Lesson(folder, teacher, choose_region([path], read_roi(roi) if roi else None))
+    with folder.claimed():
+        if is_refresh:
+            for line in refresh(lesson, Path(names[0]), output, settings):
+                print(line, flush=True)
+            return
+        lesson.add(sources, seconds)
+        lesson.save(trained := lesson.train(settings), output)
     print(score_text(trained.info.validation, held_out=True))
-    print(f"Saved {output} and {exported}. The model-labelled frames are in {folder}.")
-    flags = shlex.join(["--task", task, "--model", str(exported), "--source", sources[0].name])
+    print(f"Saved {output} and {exported}. The model-labelled frames are in {path}.")
+    flags = shlex.join(["--model", str(exported), "--source", sources[0].name])
     print(f"Count:   edge-smmr camera {flags}")
-    print(f"Correct: edge-smmr label {shlex.quote(str(folder))}, then run this command again")
+    print(f"Correct: edge-smmr label {shlex.quote(str(path))}, then run this command again")

@@ -55,6 +55,12 @@ class Follower:
             ground = Ground(shapes.ground, shapes.size, self._following.height)
             self._speedometer = Speedometer(ground, shapes.size)
 
+    def follow(self, following: Following, shapes: Shapes) -> None:
+        """Another model's sightings. If it marks heads for middles, every track would jump."""
+        if following != self._following:
+            self._following = following
+            self.fit(shapes)
+
     def blind(self, time: float) -> Followed:
         """A frame that shows nothing."""
         ended: list[Event] = [v for visits in self._visits for v in visits.update(time, (), ())]

@@ -8,6 +8,7 @@ from edge_smmr.console import log
 from edge_smmr.data.alignment import check_label_scale
 from edge_smmr.data.classes import keep_classes, require_classes, unify_spellings
 from edge_smmr.data.dataset import FRAME_KINDS, Dataset, Sample
+from edge_smmr.data.doubtful import ignore_doubtful
 from edge_smmr.data.formats.coco import read_coco
 from edge_smmr.data.formats.csv_labels import read_csv_labels, table_files
 from edge_smmr.data.formats.cvat import read_cvat
@@ -63,6 +64,7 @@ def read_folder(folder: Path, splits: Splits = TRAIN_SPLITS) -> Dataset | None:
     for read in _READERS:
         if dataset := read(folder, splits):
             _check_strays(dataset, folder)
+            ignore_doubtful(folder, dataset.samples)
             unify_spellings(dataset)
             return dataset
     below = [

@@ -7,14 +7,16 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
+from edge_smmr.arrays import Size
 from edge_smmr.console import log, progress
 from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.data.folder import read_dataset
 from edge_smmr.data.splits import EVAL_SPLITS
 from edge_smmr.errors import InputError
-from edge_smmr.geometry import crop
+from edge_smmr.geometry import box_mask, crop
 from edge_smmr.images import size_of
 from edge_smmr.runtime import Model, Prediction
 from edge_smmr.runtime.metadata import UNKNOWN
@@ -60,7 +62,7 @@ def evaluate(
         raise InputError(
             f"{model.name} takes whole frames, but {folder} holds crops. Give frames with boxes."
         )
-    every, is_seen = _fairest(_predict(model, dataset))
+    every, is_seen = _fairest(predict_all(model, dataset))
     # The model's other classes are left out too, if it has these names.
     if (chosen := {name.casefold() for name in classes}) & {
         n.casefold() for n in model.info.classes
@@ -95,9 +97,12 @@ def evaluate(
         options["Boxes left out of F1"] = f"under {min_size:g} pixels" if min_size else "none"
     if model.info.threshold:
         options["Least score"] = f"{model.info.threshold:.2f}"
-    return Evaluation(
-        model, cases, counts | _SCORERS[model.answer](cases, min_size), unknown, options
-    )
+    return Evaluation(model, cases, counts | score_cases(model, cases, min_size), unknown, options)
+
+
+def score_cases(model: Model, cases: list[Case], min_size: float = 0) -> scores.Scores:
+    """Also gives each case its answer and its error."""
+    return _SCORERS[model.answer](cases, min_size)
 
 
 def _fairest(cases: list[Case]) -> tuple[list[Case], bool]:
@@ -112,7 +117,7 @@ def _fairest(cases: list[Case]) -> tuple[list[Case], bool]:
     return trusted if len(trusted) >= FEWEST_CHECKED else cases, is_seen
 
 
-def _predict(model: Model, dataset: Dataset) -> list[Case]:
+def predict_all(model: Model, dataset: Dataset) -> list[Case]:
     cases, trained_on = [], set(model.info.trained_on)
     # A format 1 model does not list its frames; one that was taught saw those that `teach` made.
     is_unlisted = not trained_on and model.info.labels != "given"
@@ -131,10 +136,24 @@ def _predict(model: Model, dataset: Dataset) -> list[Case]:
         )
         if model.answer != "boxes" or sample.boxes is not None:
             prediction = model.predict(image)
+            if sample.origin == "model" and sample.ignored is not None:
+                truth = _count_where_known(prediction, sample, size_of(image))
             is_seen = is_unlisted and sample.origin != "given"
             is_seen |= bool(trained_on) and checksum(model.prepare(image)) in trained_on
             cases.append(Case(sample, prediction, truth=truth, is_seen=is_seen))
     return cases
+
+
+def _count_where_known(prediction: Prediction, sample: Sample, size: Size) -> float:
+    """Gives the teacher's count. Where it had doubts, both that and the model's are left out."""
+    if prediction.density is None or sample.points is None:
+        return sample.count or 0
+    known = ~box_mask(sample.ignored, size, 1)
+    shares = cv2.resize(
+        known.astype(np.float32), size_of(prediction.density), None, 0, 0, cv2.INTER_AREA
+    )
+    prediction.count = float((prediction.density * shares).sum())
+    return float(inside(known, sample.points).sum())
 
 
 def _numbers(field: str) -> Callable[[list[Case], float], scores.Scores]:

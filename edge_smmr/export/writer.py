@@ -1,6 +1,5 @@
 """From a trained model to the bytes of one ONNX file, checked against it."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from edge_smmr.export.families import FAMILIES
 from edge_smmr.export.parts import Parts
 from edge_smmr.export.trained import Trained
 from edge_smmr.files import write_atomic
-from edge_smmr.graphs.ops import build_model
+from edge_smmr.graphs.ops import build_model, tidy
 from edge_smmr.runtime.session import open_session
 
 TOLERANCE = 1e-4  # of each output's scale
@@ -28,7 +27,9 @@ def build_graph(family: str, parts: Parts, example: Any) -> onnx.ModelProto:
     x = argument(Tensor(example.dtype, ("N", *example.shape[1:])))
     outputs = FAMILIES[family](x, parts)
     model = build_model({"image" if example.ndim == 4 else "features": x}, outputs)
-    _tidy(model.graph)
+    tidy(model.graph)
+    for output in model.graph.output:
+        output.type.tensor_type.shape.dim[0].dim_param = "N"
     return model
 
 
@@ -43,34 +44,6 @@ def to_onnx_bytes(trained: Trained) -> bytes:
 
 def write_onnx(trained: Trained, path: Path) -> None:
     write_atomic(path, to_onnx_bytes(trained))
-
-
-def _tidy(graph: onnx.GraphProto) -> None:
-    """Make constants initialisers, and drop spox's closing Identity nodes: each is a copy."""
-    outputs = {output.name for output in graph.output}
-    closing = [n for n in graph.node if n.op_type == "Identity" and n.output[0] in outputs]
-    uses = Counter(node.input[0] for node in closing)
-    made = {name for node in graph.node for name in node.output}
-    renamed = {
-        n.input[0]: n.output[0] for n in closing if uses[n.input[0]] == 1 and n.input[0] in made
-    }
-    kept = []
-    for node in graph.node:
-        if node in closing and node.input[0] in renamed:
-            continue
-        node.input[:] = [renamed.get(name, name) for name in node.input]
-        node.output[:] = [renamed.get(name, name) for name in node.output]
-        if node.op_type == "MaxPool":
-            del node.output[1:]  # spox asks for its indices too, which takes a slow path
-        if node.op_type == "Constant" and node.attribute[0].name == "value":
-            value = onnx.numpy_helper.to_array(node.attribute[0].t)
-            graph.initializer.append(onnx.numpy_helper.from_array(value, node.output[0]))
-        else:
-            kept.append(node)
-    graph.ClearField("node")
-    graph.node.extend(kept)
-    for output in graph.output:
-        output.type.tensor_type.shape.dim[0].dim_param = "N"
 
 
 def _check_answers(content: bytes, trained: Trained) -> None:

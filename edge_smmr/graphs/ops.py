@@ -1,5 +1,6 @@
 """Small spox helpers that every graph shares."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,32 @@ def build_model(inputs: dict[str, Var], outputs: dict[str, Var]) -> onnx.ModelPr
         opset.version = opset.version if opset.domain else OPSET
     model.producer_name = "edge-smmr"
     return model
+
+
+def tidy(graph: onnx.GraphProto) -> None:
+    """Make constants initialisers, and drop spox's closing Identity nodes: each is a copy."""
+    outputs = {output.name for output in graph.output}
+    closing = [n for n in graph.node if n.op_type == "Identity" and n.output[0] in outputs]
+    uses = Counter(node.input[0] for node in closing)
+    made = {name for node in graph.node for name in node.output}
+    renamed = {
+        n.input[0]: n.output[0] for n in closing if uses[n.input[0]] == 1 and n.input[0] in made
+    }
+    kept = []
+    for node in graph.node:
+        if node in closing and node.input[0] in renamed:
+            continue
+        node.input[:] = [renamed.get(name, name) for name in node.input]
+        node.output[:] = [renamed.get(name, name) for name in node.output]
+        if node.op_type == "MaxPool":
+            del node.output[1:]  # spox asks for its indices too, which takes a slow path
+        if node.op_type == "Constant" and node.attribute[0].name == "value":
+            value = onnx.numpy_helper.to_array(node.attribute[0].t)
+            graph.initializer.append(onnx.numpy_helper.from_array(value, node.output[0]))
+        else:
+            kept.append(node)
+    graph.ClearField("node")
+    graph.node.extend(kept)
 
 
 def linear(x: Var, weights: Any, bias: Any) -> Var:

@@ -23,6 +23,7 @@ from edge_smmr.history.definitions import of_view, outline
 from edge_smmr.history.minutes import Minute
 from edge_smmr.history.periods import DAY, HOUR, MINUTE
 from edge_smmr.history.store import Store
+from edge_smmr.runtime import Model
 
 _BACKLOG = 3 * 1440  # a live camera's minutes that wait while the disk is full
 _FOR_EVER = 2**62
@@ -45,6 +46,7 @@ class _Entry:
     end: int
     shift: float
     hour: _Hour | None
+    model: Model  # at its end
 
 
 def keep_history(camera: Camera) -> None:
@@ -62,7 +64,7 @@ class Recorder:
             counter.layout,
         )
         self._occupancies = {name: asdict(each) for name, each in settings.occupancy.items()}
-        self._model, name = counter.model, self._layout.name
+        self._counter, name = counter, self._layout.name
         self._lock = lock_beside(self._path, f"{zlib.crc32(ascii(name).encode()):08x}.lock")
         self._footage: str | None = None  # of a recording whose times are made up
         try:
@@ -126,9 +128,8 @@ class Recorder:
             elif minute.first is not None:
                 start = milliseconds(minute.first + shift)
                 end = max(milliseconds(minute.last + shift), start + 1)
-                self._writer.put(
-                    _Entry(minute, start, end, shift, self._add_heat(minute, start, end))
-                )
+                hour = self._add_heat(minute, start, end)
+                self._writer.put(_Entry(minute, start, end, shift, hour, self._counter.model))
 
     def _add_heat(self, minute: Minute, start: int, end: int) -> _Hour | None:
         if minute.heat is None:
@@ -163,7 +164,7 @@ class Recorder:
 
     def _write_minute(self, store: Store, entry: _Entry) -> None:
         minute, start, end = entry.minute, entry.start, entry.end
-        rows = self._rows(minute)
+        rows = self._rows(minute, entry.model)
         ids = {key: store.shape(*key, definition) for key, (definition, *_) in rows.items()}
         # Shapes that this run does not have keep their past.
         if start < self._latest:
@@ -190,14 +191,14 @@ class Recorder:
                 "heat", [(ids["view", ""], hour.start, length, 1000 * hour.samples, cells)]
             )
 
-    def _rows(self, minute: Minute) -> dict[tuple[str, str], tuple[Any, ...]]:
+    def _rows(self, minute: Minute, model: Model) -> dict[tuple[str, str], tuple[Any, ...]]:
         """By kind and name: the shape's definition, the seconds observed, and the other columns."""
         layout, shapes, blank = self._layout, minute.shapes, (None,) * 4
         counts: list[tuple[int | None, ...]] = [
             (round(100 * total / minute.frames), round(100 * peak), None, None)
             for total, peak in zip(minute.sums, minute.peaks, strict=True)
         ] or [blank] * (1 + len(layout.zones))
-        view = of_view(self._model, shapes)
+        view = of_view(model, shapes)
         rows: dict[tuple[str, str], tuple[Any, ...]] = {
             ("view", ""): (view, minute.observed, *counts[0])
         }

@@ -20,6 +20,7 @@ _WHITENING_FLOOR = 0.03
 # A frame model's banks before this one have no bias, so dividing its response by the brightness is
 # dividing the picture. Its channels are then turned up or down by the whole frame's look.
 _NORMALISED = 2
+_KEPT_AS_THEY_ARE = ("centres", "log_priors", "expert_weights", "expert_biases")
 
 
 def _tiles(x: Any, side: int) -> Any:
@@ -155,15 +156,44 @@ class DenseMixture:
             layers[_NORMALISED]["bias"] = layers[_NORMALISED]["bias"] + params["rows"]
             layers[_NORMALISED] |= {name: params[name]["filters"] for name in ("squeeze", "excite")}
             layers[_NORMALISED + 1]["filters"] *= 2  # the excitation's range
-        kept = ("centres", "log_priors", "expert_weights", "expert_biases")
         network = {
             "layers": layers,
             "split": self.architecture.split,
             "normalised": _NORMALISED if is_frame_model else None,
             "width": float(np.exp(params["log_width"])),
-            **{name: params[name] for name in kept},
+            **{name: params[name] for name in _KEPT_AS_THEY_ARE},
         }
         return cast(Network, network)
+
+    def unfold(self, network: Network, like: Params) -> Params | None:
+        """The parameters that `fold` into a frame model, shaped as `like`. None if it has another
+        architecture."""
+        layers = self.architecture.layers
+        stored = [
+            Layer(b["kernel"], b["stride"], b["channels"], b["dilation"]) for b in network["layers"]
+        ]
+        if network["normalised"] != _NORMALISED or tuple(stored) != layers:
+            return None
+        banks = []
+        for index, (layer, bank) in enumerate(zip(layers, network["layers"], strict=True)):
+            filters = bank["filters"] / (2 if index == _NORMALISED + 1 else 1)
+            if _is_residual(layer, filters.shape[2]):
+                filters[layer.kernel // 2, layer.kernel // 2] -= np.eye(layer.channels)
+            bias = np.zeros(layer.channels) if index == _NORMALISED else bank["bias"]
+            banks.append({"filters": filters.reshape(-1, layer.channels), "bias": bias})
+        banks[0]["filters"] = np.linalg.pinv(self.whitener, 1e-5) @ banks[0]["filters"][:, FIXED:]
+        normalised = network["layers"][_NORMALISED]
+        params = {
+            "banks": banks,
+            "rows": normalised["bias"],
+            "squeeze": {"filters": normalised["squeeze"]},
+            "excite": {"filters": normalised["excite"]},
+            "log_width": np.log(network["width"]),
+            **{name: cast(Params, network)[name] for name in _KEPT_AS_THEY_ARE},
+        }
+        if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, like):
+            return None
+        return jax.tree.map(lambda value: jnp.asarray(value, jnp.float32), params)
 
     def _crop_features(self, params: Params, images: Any) -> Any:
         (first, *layers), banks = self.architecture.layers, params["banks"]

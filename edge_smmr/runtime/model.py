@@ -1,6 +1,7 @@
 """An exported model: one resize, one run, and its outputs as a Prediction."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -119,6 +120,15 @@ class Model:
         image = as_bgr(image)
         self.check_size((image.shape[1], image.shape[0]))
         return resize(image, self.info.input_size)
+
+    def check_runs(self) -> None:
+        """A damaged file may open, and then fail or answer with no number."""
+        noise = np.random.default_rng(0).integers(0, 256, (*self.info.input_size[::-1], 3), "u1")
+        with suppress(Exception):  # onnxruntime's error types share no other base
+            self.predict(noise)
+            if all(np.isfinite(values).all() for values in self.outputs(noise).values()):
+                return
+        raise InputError(f"{self.name} is damaged. Copy or export it again.")
 
     def check_size(self, size: Size) -> None:
         """Refuse a frame of another shape than the scene's: it is probably another view."""

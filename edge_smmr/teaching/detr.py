@@ -1,46 +1,42 @@
 """The teacher: DETR (Carion et al., 2020), built as an ONNX graph from its safetensors weights."""
 
 import json
-import os
+import tempfile
+from collections.abc import Sequence
 from itertools import count, takewhile
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import joblib
 import numpy as np
+import onnx
 import spox.opset.ai.onnx.v17 as op
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 from spox import Tensor, Var, argument
 
 from edge_smmr.arrays import Array, Image
-from edge_smmr.console import log
-from edge_smmr.errors import InputError, RunError
-from edge_smmr.graphs.ops import build_model, floats, ints
+from edge_smmr.console import others_silenced
+from edge_smmr.errors import InputError
+from edge_smmr.graphs.ops import build_model, floats, ints, tidy
+from edge_smmr.images import shrink_to_fit
 from edge_smmr.runtime.session import open_session
 
-_FILES = ["config.json", "model.safetensors"]
+FILES = ["config.json", "model.safetensors"]
 _BACKBONE = "model.backbone.conv_encoder.model"
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 STRIDE = 32
-
-
-def find_teacher(name: str) -> Path:
-    """The folder `name`, or else that model from Hugging Face, downloaded once."""
-    if Path(name).is_dir():
-        return Path(name)
-    if name.count("/") != 1 or name.startswith((".", "/", "~")):
-        raise InputError(f"There is no folder {name}. Give --teacher a folder or a model's name.")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import snapshot_download
-
-    log.info("Getting the teacher, %s", name)
-    try:
-        return Path(snapshot_download(name, allow_patterns=_FILES))
-    except Exception as error:  # the hub's errors come from several libraries
-        raise RunError(
-            f"Could not download {name} ({type(error).__name__}). Check the name and the network, "
-            f"or put its {' and '.join(_FILES)} in a folder and pass that as --teacher."
-        ) from error
+# Any other value needs another graph, though the same weights would load. The first is the default.
+_IMPLEMENTED: dict[str, tuple[object, ...]] = {
+    "model_type": ("detr",),
+    "backbone": ("resnet50", "resnet101", "resnet152"),
+    "dilation": (False,),
+    "position_embedding_type": ("sine",),
+    "activation_function": ("relu",),
+    "scale_embedding": (False,),
+}
+_CALIBRATION_SIDE = 480
 
 
 def position_codes(rows: int, columns: int, width: int) -> Array:
@@ -55,29 +51,75 @@ def position_codes(rows: int, columns: int, width: int) -> Array:
 
 
 class Detr:
+    pixels = 800 * 600
+
     def __init__(self, folder: Path) -> None:
         try:
-            config = json.loads((folder / _FILES[0]).read_bytes())
+            config = json.loads((folder / FILES[0]).read_bytes())
+            _check_implemented(config, folder)
             self._width = config["d_model"]
             labels = config["id2label"]
             self.classes = [labels.get(str(n), "") for n in range(max(map(int, labels)) + 1)]
-            graph = _Graph(load_file(folder / _FILES[1]), config["encoder_attention_heads"]).build()
-        except (OSError, KeyError, ValueError, SafetensorError) as error:
+            graph = _Graph(load_file(folder / FILES[1]), config["encoder_attention_heads"]).build()
+        except InputError:
+            raise
+        except (OSError, LookupError, ValueError, AttributeError, SafetensorError) as error:
             raise InputError(
-                f"{folder} does not hold a DETR model's {' and '.join(_FILES)} ({error}). "
+                f"{folder} does not hold a DETR model's {' and '.join(FILES)} ({error}). "
                 "Download it again, or leave --teacher out."
             ) from error
-        self._session = open_session(graph, threads=joblib.cpu_count(only_physical_cores=True))
+        self._unquantised: onnx.ModelProto | None = graph
+        self._open(graph.SerializeToString())
 
     def __call__(self, image: Image) -> tuple[Array, Array]:
-        """Boxes [n, 4] in pixels, and each one's probability of each of `classes`."""
+        boxes, probabilities = self._session.run(["boxes", "probabilities"], self._inputs(image))
+        boxes[:, :2] -= boxes[:, 2:] / 2
+        return boxes * np.tile(image.shape[1::-1], 2), probabilities[:, : len(self.classes)]
+
+    def speed_up(self, examples: Sequence[Image]) -> None:
+        """Quantise the backbone to 8 bits, which about halves a pass's time."""
+        from onnxruntime import quantization
+
+        graph, self._unquantised = self._unquantised, None
+        if graph is None:
+            return
+        del self._session  # its memory is needed
+        nodes = graph.graph.node
+        projection = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
+        inputs = (self._inputs(shrink_to_fit(image, _CALIBRATION_SIDE)) for image in examples)
+        with tempfile.TemporaryDirectory() as folder, others_silenced():
+            quantization.quantize_static(
+                graph,
+                path := Path(folder, "teacher.onnx"),
+                SimpleNamespace(get_next=lambda: next(inputs, None)),
+                quantization.QuantFormat.QOperator,
+                op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool"],
+                nodes_to_exclude=[node.name for node in nodes[projection:]],
+                per_channel=True,
+                reduce_range=True,  # x86 without VNNI overflows on full 8-bit weights
+                activation_type=quantization.QuantType.QUInt8,
+            )
+            self._open(path.read_bytes())
+
+    def _open(self, graph: bytes) -> None:
+        self._session = open_session(graph, threads=joblib.cpu_count(only_physical_cores=True))
+
+    def _inputs(self, image: Image) -> dict[str, Array]:
         height, width = image.shape[:2]
         pixels = ((image[..., ::-1] / np.float32(255) - _MEAN) / _DEVIATION).transpose(2, 0, 1)
         positions = position_codes(-(-height // STRIDE), -(-width // STRIDE), self._width)
-        inputs = {"pixels": np.ascontiguousarray(pixels[None]), "positions": positions}
-        boxes, probabilities = self._session.run(["boxes", "probabilities"], inputs)
-        boxes[:, :2] -= boxes[:, 2:] / 2
-        return boxes * (width, height, width, height), probabilities[:, : len(self.classes)]
+        return {"pixels": np.ascontiguousarray(pixels[None]), "positions": positions}
+
+
+def _check_implemented(config: dict[str, Any], folder: Path) -> None:
+    heads = {"decoder_attention_heads": (config.get("encoder_attention_heads"),)}
+    for key, values in (_IMPLEMENTED | heads).items():
+        if (value := config.get(key, values[0])) not in values:
+            raise InputError(
+                f"The teacher in {folder} has {key} = {json.dumps(value)}, and only "
+                f"{' or '.join(map(json.dumps, values))} is implemented. Give --teacher a plain "
+                "DETR, or a detector's ONNX file."
+            )
 
 
 class _Graph:
@@ -86,7 +128,7 @@ class _Graph:
     def __init__(self, weights: dict[str, Array], heads: int) -> None:
         self._weights, self._heads = weights, heads
 
-    def build(self) -> bytes:
+    def build(self) -> onnx.ModelProto:
         queries = self._weights["model.query_position_embeddings.weight"]
         pixels = argument(Tensor(np.float32, (1, 3, "height", "width")))
         positions = argument(Tensor(np.float32, ("cells", queries.shape[1])))
@@ -107,7 +149,9 @@ class _Graph:
             box = self._linear(f"bbox_predictor.layers.{index}", op.relu(box) if index else box)
         probabilities = op.softmax(self._linear("class_labels_classifier", x))
         outputs = {"boxes": op.sigmoid(box), "probabilities": probabilities}
-        return build_model({"pixels": pixels, "positions": positions}, outputs).SerializeToString()
+        model = build_model({"pixels": pixels, "positions": positions}, outputs)
+        tidy(model.graph)
+        return model
 
     def _numbered(self, prefix: str, part: str) -> list[str]:
         names = (f"{prefix}.{index}" for index in count())

@@ -1,255 +1,217 @@
-"""`teach`: sample each source, have the teacher label it, and add it to the model's data folder."""
+"""`teach`: sample each source, have the teacher label it, and train on the model's data folder."""
 
-import json
-import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from edge_smmr.arrays import Array
+from edge_smmr.arrays import Array, Size
 from edge_smmr.console import log, progress
-from edge_smmr.data.csv_writer import write_labels
-from edge_smmr.data.dataset import Sample
-from edge_smmr.data.folder import read_folder
-from edge_smmr.data.formats.csv_labels import find_table
+from edge_smmr.data.dataset import Dataset, Sample
+from edge_smmr.data.folder import read_dataset
 from edge_smmr.data.pictures import place_shapes
 from edge_smmr.errors import InputError
+from edge_smmr.export.model_file import save_model
 from edge_smmr.export.trained import Trained
+from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.files import write_atomic
 from edge_smmr.geometry import centres
-from edge_smmr.images import read_image, same_shape, size_of
+from edge_smmr.images import has_picture, read_image, same_shape, size_of, thumbnail
 from edge_smmr.sources.source import Source
-from edge_smmr.tasks import Task
 from edge_smmr.teaching import sampling
-from edge_smmr.teaching.labelling import Labeller, choose_thresholds, doubt, frames_to_label
-from edge_smmr.teaching.tiles import Detector, Teacher
+from edge_smmr.teaching.changes import Changes
+from edge_smmr.teaching.plan import PASSES, SURE, choose_views, frames_to_label
+from edge_smmr.teaching.pseudo_labels import Decided, decide, doubt
+from edge_smmr.teaching.taught_folder import Entry, TaughtFolder
+from edge_smmr.teaching.teacher import Remembering, open_teacher
+from edge_smmr.teaching.views import Detector, Views
 from edge_smmr.training.footage import inside
 from edge_smmr.training.holdout import FEWEST_SAMPLES
 from edge_smmr.training.region import remember_region
 from edge_smmr.training.settings import Settings
-from edge_smmr.training.train import train
+from edge_smmr.training.train import fit
 
-FORMAT_VERSION = 1
 DEFAULT_LIVE_SECONDS = 30 * 60
 _FEWEST_OBJECTS = 10
 _OCCUPIED_SHARE = 0.03
-
-
-def data_folder(model: Path) -> Path:
-    return model.with_name(f"{model.stem}-data")
+_CALIBRATION_FRAMES = 4
+_GLANCES, _GLANCE_EVERY = 8, 20  # while sampling, until one shows something; in sampled frames
+_SHOW_EVERY = 2.0  # seconds
 
 
 @dataclass
 class Lesson:
-    """A model's data folder, and the record in teach.json of what is in it."""
+    folder: TaughtFolder
+    teacher: str
+    roi: Array | None = None
+    passes: int = PASSES  # of the teacher, for all new sources together
+    is_watched: bool = False  # labels then reach the folder as they are made, for a page to show
+    notes: Entry = field(default_factory=dict)  # for each new source's entry in the record
 
-    folder: Path
-    task: Task
-    teacher_name: str
-    load_teacher: Callable[[], Teacher]
-    chosen: Sequence[str] = ()  # of the teacher's classes; else the folder's, or the task's
-
-    def __post_init__(self) -> None:
-        self._record_path = self.folder / "teach.json"
-        self._record = self._read_record()
-        chosen = list(dict.fromkeys(name.casefold() for name in self.chosen))
-        self.classes: list[str] = self._record.get("classes", self.task.classes)
-        if chosen and not self._record["sources"]:
-            self.classes = self._record["classes"] = chosen
-        elif chosen and set(chosen) != set(self.classes):
-            raise InputError(
-                f"{self.folder} is labelled with {', '.join(self.classes)}. For fewer classes, use "
-                "`edge-smmr train --classes` on it; for others, choose another -o."
-            )
-
-    def add(self, sources: list[Source], duration: float | None, roi: Array | None) -> None:
+    def add(self, sources: Sequence[Source], duration: float | None = None) -> None:
         """Label the sources that are not in the folder yet. Labels that are there stay."""
-        known = {entry["id"] for entry in self._record["sources"]}
-        # A live source has new footage each time, unless the last run stopped after labelling it.
-        repeat_live = not self._record.get("untrained")
-        by_id = {_identify(source, duration): source for source in sources}
-        new = {
-            key: s for key, s in by_id.items() if key not in known or (s.is_live and repeat_live)
-        }
-        for key, source in by_id.items():
-            if key not in new:
-                log.info("%s is in %s already", source.name, self.folder)
-        if not new:
-            return self._finish(roi)
-        # Before sampling, which may take half an hour. The teacher's memory is freed on return.
-        labeller = Labeller(self._detector())
-        for key, source in new.items():
-            work = self.folder / ".work" / key
-            if not self._record_path.exists():
-                self.folder.mkdir(exist_ok=True)
-                self._save_record()
-            try:
-                seconds = duration or (DEFAULT_LIVE_SECONDS if source.is_live else None)
-                candidates = sampling.gather(source, work, seconds)
-                self._label(labeller, key, source.name, candidates, len(new), roi)
-            except InputError:
-                # Refused footage leaves no pictures behind.
-                is_unused = not self._record["sources"] and not find_table(self.folder)
-                shutil.rmtree(self.folder if is_unused else work, ignore_errors=True)
-                raise
-            shutil.rmtree(work)
-        return self._finish(roi)
+        new = {source_key(source, duration): source for source in sources}
+        for key in new.keys() & {entry["id"] for entry in self.folder.finished}:
+            # A live source has new footage each time, unless the last run stopped after labelling.
+            if not new[key].is_live or self.folder.is_untrained:
+                log.info("%s is in %s already", new.pop(key).name, self.folder.path)
+        if new:
+            self._add_new(new, duration)
+        if self.roi is not None:
+            remember_region(self.folder.path, self.roi)
 
-    def _finish(self, roi: Array | None) -> None:
-        if roi is not None:
-            remember_region(self.folder, roi)
+    def dataset(self) -> Dataset:
+        labelled = sorted({name for s in self.folder.samples() for name in s.object_labels})
+        return read_dataset([self.folder.path], self.folder.task, classes=labelled)
 
-    def train(self, settings: Settings) -> Trained:
+    def train(self, settings: Settings, dataset: Dataset | None = None) -> Trained:
         """A class that the teacher never saw is thin too."""
-        trained = train(self.task, [self.folder], settings, classes=self._labelled_classes())
-        if trained.info.classes and (absent := set(self.classes) - set(trained.info.classes)):
-            trained.info.validation.setdefault("thin_classes", {}).update(
-                dict.fromkeys(sorted(absent), 0)
-            )
+        trained = fit(self.folder.task, dataset or self.dataset(), replace(settings, roi=self.roi))
+        if trained.info.classes and (
+            absent := set(self.folder.classes) - set(trained.info.classes)
+        ):
+            thin = trained.info.validation.setdefault("thin_classes", {})
+            thin.update(dict.fromkeys(sorted(absent), 0))
         return trained
 
-    def mark_trained(self) -> None:
-        self._record.pop("untrained", None)
-        self._save_record()
+    def save(self, trained: Trained, output: Path) -> None:
+        """The .pkl at `output`, and the .onnx beside it."""
+        exported = to_onnx_bytes(trained)
+        save_model(trained, output)
+        write_atomic(output.with_suffix(".onnx"), exported)
+        self.folder.mark_trained()
 
-    def _labelled_classes(self) -> list[str]:
-        dataset = read_folder(self.folder)
-        return (
-            sorted({name for s in dataset.samples for name in s.object_labels}) if dataset else []
-        )
-
-    def _label(
-        self,
-        labeller: Labeller,
-        key: str,
-        name: str,
-        candidates: list[Path],
-        sources: int,
-        roi: Array | None,
-    ) -> None:
-        thumbs = sampling.thumbnails(candidates) if candidates else np.zeros((0, 1, 1))
-        usable = sampling.has_picture(thumbs)
-        candidates, thumbs = [candidates[i] for i in np.flatnonzero(usable)], thumbs[usable]
-        if len(candidates) < FEWEST_SAMPLES:
-            raise InputError(
-                f"{name} has {len(candidates)} frames that are not black or blank, "
-                "and teaching needs "
-                f"at least {FEWEST_SAMPLES}. Record a few minutes in which the camera can see."
-            )
-        size = size_of(read_image(candidates[0]))
-        for what, other in (
-            ("the earlier footage", self._record.get("frame_size")),
-            ("the region mask", None if roi is None else size_of(roi)),
-        ):
-            if other and not same_shape(size, other):
-                raise InputError(
-                    f"{name} has another aspect ratio than {what}. For another camera, "
-                    "choose another -o."
-                )
-        sampling.require_fixed_camera(thumbs, name)
-
-        grid = labeller.choose_grid(candidates)
-        frames = [
-            candidates[i] for i in sampling.choose_varied(thumbs, frames_to_label(grid, sources))
-        ]
-        log.info("Labelling %d frames of %s, in %dx%d tiles", len(frames), name, grid, grid)
-        found = [
-            labeller.detections(frame, grid) for frame in progress(frames, "Labelling", len(frames))
-        ]
-        if roi is not None:
-            found = [
-                rows[inside(roi, centres(rows[:, :4]) * size_of(roi) / size)] for rows in found
-            ]
-        thresholds = choose_thresholds(found, self.classes)
-        sure = [rows[rows[:, 4] >= thresholds[rows[:, 5].astype(int)]] for rows in found]
-        self._require_objects(list(map(len, sure)), name)
-
-        number = len(self._record["sources"]) + 1
-        if roi is not None:  # first, so that no label is ever there without it
-            remember_region(self.folder, roi)
-        self._store(number, frames, sure, list(map(doubt, found)))
-        entry: dict[str, object] = {
-            "id": key,
-            "source": name,
-            "files": f"{number:02}-*.jpg",
-            "teacher": self.teacher_name,
-        }
-        entry |= {"tiles": grid, "threshold": round(thresholds.min(), 3)}
-        self._record["sources"].append(entry)
-        self._record |= {"frame_size": size, "untrained": True}
-        self._record["source_size"] = sampling.source_size(candidates[0].parent)
-        self._save_record()
-
-    def _require_objects(self, counts: list[int], name: str) -> None:
-        is_empty = sum(counts) < _FEWEST_OBJECTS or np.mean(np.array(counts) > 0) < _OCCUPIED_SHARE
-        # An empty night is worth learning, once the model knows what to look for.
-        if is_empty and not self._record["sources"]:
-            wanted = " or ".join(self.classes)
-            raise InputError(
-                f"The teacher found almost no {wanted} in {name}: "
-                f"{sum(counts)} in {len(counts)} frames. "
-                "Record at a busier time. If they are there but too small for it, "
-                "use `edge-smmr label`."
-            )
-
-    def _store(
-        self, number: int, frames: list[Path], found: list[Array], doubts: list[float]
-    ) -> None:
-        table, dataset = find_table(self.folder), read_folder(self.folder)
-        kind = dataset.kind if dataset else self.task.frame_labels
-        samples = {sample.path: sample for sample in dataset.samples} if dataset else {}
-        for frame, rows, unsure in zip(frames, found, doubts, strict=True):
-            sample = Sample(self.folder / f"{number:02}-{frame.name}", origin="model", doubt=unsure)
-            labels = [self.classes[int(index)] for index in rows[:, 5]] if kind == "boxes" else []
-            place_shapes(sample, rows[:, :4], size_of(read_image(frame)), True, labels)
-            write_atomic(sample.path, frame.read_bytes())
-            samples.setdefault(sample.path, sample)
-        write_labels(
-            table.path if table else self.folder / f"{kind}.csv", kind, list(samples.values())
-        )
-
-    def _detector(self) -> Detector:
-        teacher = self.load_teacher()
-        if missing := set(self.classes) - set(teacher.classes):
+    def _add_new(self, sources: dict[str, Source], duration: float | None) -> None:
+        # Before sampling, which may take half an hour. The teacher's memory is freed on return.
+        teacher, digest = open_teacher(self.teacher)
+        if missing := set(self.folder.classes) - set(teacher.classes):
             known = ", ".join(name for name in teacher.classes if name not in ("", "N/A"))
             raise InputError(
                 f"The teacher has no class {missing.pop()!r}. Give --classes from: {known}."
             )
-        return Detector(teacher, self.classes)
+        for key, source in sources.items():
+            entry = self.folder.begin(key, source.name)
+            entry |= {"teacher": self.teacher, **self.notes}
+            remembering = Remembering(teacher, digest, self.folder.work(entry))
+            labelling = _Labelling(self, entry, Detector(remembering, self.folder.classes))
+            try:
+                labelling.run(source, duration, len(sources))
+            except InputError:
+                self.folder.abandon(entry)
+                raise
 
-    def _read_record(self) -> dict[str, Any]:
-        if not self._record_path.exists():
-            if self.folder.exists() and (self.folder.is_file() or any(self.folder.iterdir())):
-                raise InputError(
-                    f"{self.folder} exists, and `teach` did not make it. Choose another -o."
-                )
-            return {
-                "format_version": FORMAT_VERSION,
-                "task": self.task.name,
-                "labels": "model-labelled",
-                "sources": [],
-            }
-        try:
-            record = json.loads(self._record_path.read_bytes())
-            version, task, _ = record["format_version"], record["task"], record["sources"]
-        except (ValueError, KeyError, TypeError) as error:
+
+class _Labelling:
+    """Of one source."""
+
+    def __init__(self, lesson: Lesson, entry: Entry, detector: Detector) -> None:
+        self._lesson, self._folder, self._roi = lesson, lesson.folder, lesson.roi
+        self._entry, self._detector = entry, detector
+        self._decide = partial(decide, self._folder.classes, self._folder.task.frame_labels)
+        self._name: str = entry["source"]
+        self._size: Size | None = None
+        self._sampled, self._glances = 0, _GLANCES * lesson.is_watched
+
+    def run(self, source: Source, duration: float | None, sources: int) -> None:
+        work, seconds = self._folder.work(self._entry), DEFAULT_LIVE_SECONDS * source.is_live
+        candidates, thumbs = self._usable(
+            sampling.gather(source, work, duration or seconds, self._glance)
+        )
+        examples = sampling.choose_varied(thumbs, _CALIBRATION_FRAMES)
+        self._detector.teacher.speed_up([read_image(candidates[n]) for n in examples])
+        views = choose_views(self._detector, candidates, thumbs, self._lesson.passes)
+        count = frames_to_label(views, self._lesson.passes, sources)
+        chosen = {candidates[n].name for n in sampling.choose_varied(thumbs, count)}
+        chosen |= {s.path.name.partition("-")[2] for s in self._folder.samples(self._entry)}
+        frames = [frame for frame in candidates if frame.name in chosen]
+        log.info("Labelling %d frames of %s, %s", len(frames), self._name, views)
+        found = self._detect_all(frames, views)
+        decided = self._decide(found, Changes(frames))
+        self._require_objects([len(each.sure) for each in decided])
+        self._store(frames, found, decided)
+        self._entry |= {"tiles": views.grid, "turns": views.turns}
+        self._folder.finish(
+            self._entry, frame_size=self._size, source_size=sampling.source_size(work)
+        )
+
+    def _glance(self, frame: Path) -> None:
+        """At a frame that has just been sampled."""
+        self._sampled += 1
+        if self._size and not (self._glances and self._sampled % _GLANCE_EVERY == 0):
+            return
+        if has_picture(thumbnail(image := read_image(frame))):
+            self._check_size(size_of(image))
+            if self._glances:
+                rows = self._detect(frame, Views())
+                self._store([frame], [rows], self._decide([rows]))
+                self._glances = 0 if (rows[:, 4] >= SURE).any() else self._glances - 1
+
+    def _usable(self, candidates: list[Path]) -> tuple[list[Path], Array]:
+        """And their thumbnails."""
+        thumbs = {path: thumbnail(read_image(path)) for path in candidates}
+        thumbs = {path: thumb for path, thumb in thumbs.items() if has_picture(thumb)}
+        if len(thumbs) < FEWEST_SAMPLES:
             raise InputError(
-                f"{self._record_path} is damaged. Restore it, or choose another -o."
-            ) from error
-        if version > FORMAT_VERSION:
-            raise InputError(f"{self.folder} is from a newer release. Upgrade edge-smmr.")
-        if task != self.task.name:
-            raise InputError(
-                f"{self.folder} holds {task} labels. For {self.task.name}, choose another -o."
+                f"{self._name} has {len(thumbs)} frames that are not black or blank, and teaching "
+                f"needs {FEWEST_SAMPLES}. Record a few minutes in which the camera can see."
             )
-        return record
+        self._check_size(size_of(read_image(next(iter(thumbs)))))
+        sampling.require_fixed_camera(stacked := np.array(list(thumbs.values())), self._name)
+        return list(thumbs), stacked
 
-    def _save_record(self) -> None:
-        write_atomic(self._record_path, json.dumps(self._record, indent=2) + "\n")
+    def _check_size(self, size: Size) -> None:
+        for what, other in (
+            ("the earlier footage", self._folder.record.get("frame_size")),
+            ("the region mask", None if self._roi is None else size_of(self._roi)),
+        ):
+            if other and not same_shape(size, other):
+                raise InputError(
+                    f"{self._name} has another aspect ratio than {what}. For another camera, "
+                    "choose another -o."
+                )
+        self._size = size
+
+    def _detect(self, frame: Path, views: Views) -> Array:
+        rows = self._detector(image := read_image(frame), views)
+        if self._roi is None:
+            return rows
+        return rows[inside(self._roi, centres(rows[:, :4]) * size_of(self._roi) / size_of(image))]
+
+    def _detect_all(self, frames: list[Path], views: Views) -> list[Array]:
+        found: list[Array] = []
+        shown, due = 0, 0.0
+        for frame in progress(frames, "Labelling", len(frames)):
+            found.append(self._detect(frame, views))
+            if self._lesson.is_watched and time.monotonic() > due:
+                decided = self._decide(found)[shown:]
+                self._store(frames[shown : len(found)], found[shown:], decided)
+                shown, due = len(found), time.monotonic() + _SHOW_EVERY
+        return found
+
+    def _require_objects(self, counts: list[int]) -> None:
+        is_empty = sum(counts) < _FEWEST_OBJECTS or np.mean(np.array(counts) > 0) < _OCCUPIED_SHARE
+        # An empty night is worth learning, once the model knows what to look for.
+        if is_empty and not self._folder.finished:
+            raise InputError(
+                f"The teacher found almost no {' or '.join(self._folder.classes)} in {self._name}: "
+                f"{sum(counts)} in {len(counts)} frames. Record at a busier time. If they are "
+                "there but too small for it, use `edge-smmr label`."
+            )
+
+    def _store(self, frames: list[Path], found: list[Array], decided: list[Decided]) -> None:
+        if self._roi is not None:  # first, so that no label is ever there without it
+            remember_region(self._folder.path, self._roi)
+        labelled, has_boxes = [], self._folder.task.frame_labels == "boxes"
+        for frame, rows, (sure, ignored) in zip(frames, found, decided, strict=True):
+            sample = Sample(frame, ignored=ignored, origin="model", doubt=doubt(rows))
+            names = [self._folder.classes[int(index)] for index in sure[:, 5] if has_boxes]
+            place_shapes(sample, sure[:, :4], size_of(read_image(frame)), True, names)
+            labelled.append((frame, sample))
+        self._folder.store(self._entry, labelled)
 
 
-def _identify(source: Source, duration: float | None) -> str:
+def source_key(source: Source, duration: float | None) -> str:
     return source.identity(ascii(source.name if source.is_live else duration))

@@ -4,12 +4,11 @@ import json
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import accumulate, islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array, Image
@@ -18,6 +17,7 @@ from edge_smmr.errors import InputError, RunError
 from edge_smmr.files import write_atomic
 from edge_smmr.images import (
     IMAGE_SUFFIXES,
+    TAUGHT_SIDE,
     encode_jpeg,
     list_files,
     read_image,
@@ -31,17 +31,18 @@ from edge_smmr.sources.source import Recording, Source
 
 Numbered = tuple[int, Image]
 CANDIDATES = 500
-LONGEST_SIDE = 1280  # all that the teacher's tiles can use
 # Past this many pixels, decoding a whole video would take over half a minute, so we seek instead.
 _MOST_DECODED_PIXELS = 6000 * 1920 * 1080
 _SIZE = "size"
 _SOUGHT = 200
-_THUMBNAIL = (160, 120)
 _LEAST_STILLNESS = 0.3
 
 
-def gather(source: Source, folder: Path, duration: float | None) -> list[Path]:
-    """Save evenly spread frames in `folder`, named by number. It resumes where it stopped."""
+def gather(
+    source: Source, folder: Path, duration: float | None, each: Callable[[Path], None]
+) -> list[Path]:
+    """Save evenly spread frames in `folder`, named by number, and tell of `each`. It resumes
+    where it stopped."""
     folder.mkdir(parents=True, exist_ok=True)
     done = folder / "done"
     if not done.exists():
@@ -55,8 +56,9 @@ def gather(source: Source, folder: Path, duration: float | None) -> list[Path]:
             if not (folder / _SIZE).exists():
                 write_atomic(folder / _SIZE, json.dumps(size_of(image)))
             write_atomic(
-                folder / f"{index:06}.jpg", encode_jpeg(shrink_to_fit(image, LONGEST_SIDE), 95)
+                folder / f"{index:06}.jpg", encode_jpeg(shrink_to_fit(image, TAUGHT_SIDE), 95)
             )
+            each(folder / f"{index:06}.jpg")
         done.touch()
     return list_files(folder, IMAGE_SUFFIXES)
 
@@ -125,20 +127,6 @@ def _live(source: Device, duration: float, have: int) -> tuple[Iterator[Numbered
             )
 
     return frames(), total - have
-
-
-def thumbnails(paths: list[Path]) -> Array:
-    """Grey, at one brightness, as float [n, h, w]."""
-    greys = (cv2.cvtColor(read_image(path), cv2.COLOR_BGR2GRAY) for path in paths)
-    small = np.array(
-        [cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA) for grey in greys], np.float32
-    )
-    return small / (small.mean(axis=(1, 2), keepdims=True) + 20)
-
-
-def has_picture(thumbs: Array) -> Array:
-    """bool [n]: False for black and blank frames, which would teach that nothing is normal."""
-    return thumbs.std(axis=(1, 2)) > 0.04
 
 
 def require_fixed_camera(thumbs: Array, name: str) -> None:

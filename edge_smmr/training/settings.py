@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from edge_smmr.arrays import Array
+from edge_smmr.export.trained import Trained
 
 
 @dataclass(frozen=True)
@@ -11,3 +12,4 @@ class Settings:
     roi: Array | None = None  # bool [height, width], at any resolution; True is counted
     perspective: Array | None = None  # the weight of each pixel's area, for the crowd paper recipe
     effort: float = 1.0  # scales the length of training; the demo and the tests use less
+    start: Trained | None = None  # a frame model of the same classes, to train on from

@@ -43,5 +43,9 @@ def train(
     if recipe not in recipes:
         raise InputError(f"There is no recipe {recipe!r}. Choose from {', '.join(recipes)}.")
     dataset = read_dataset(folders, task, classes=classes)
+    return fit(task, dataset, replace(settings, roi=choose_region(folders, settings.roi)), recipe)
+
+
+def fit(task: Task, dataset: Dataset, settings: Settings, recipe: str = "default") -> Trained:
     with stopping_early():
-        return recipes[recipe](dataset, replace(settings, roi=choose_region(folders, settings.roi)))
+        return RECIPES[task.name][recipe](dataset, settings)

@@ -26,7 +26,7 @@ _ADVICE = ADVICE | {"finished": "The recording has been counted to its end."}
 
 @contextmanager
 def serving(cameras: Sequence[Camera], web: WebSettings) -> Iterator[None]:
-    monitor = _Monitor(cameras)
+    monitor = Monitor(cameras)
     routes = (monitor.pages() if web.preview else {}) | (monitor.probes() if web.metrics else {})
     with closing(Server(routes, web.host, web.port, expand(web.token or ""))) as server:
         if web.preview:
@@ -36,7 +36,7 @@ def serving(cameras: Sequence[Camera], web: WebSettings) -> Iterator[None]:
         yield
 
 
-class _Monitor:
+class Monitor:
     """A request's `camera` names one of several."""
 
     def __init__(self, cameras: Sequence[Camera]) -> None:
@@ -47,11 +47,12 @@ class _Monitor:
         return {
             "GET /": lambda r: page("overview.html" if self._chosen(r)[1:] else "preview.html"),
             "GET /cameras": lambda _: json_reply([_numbers(c, c.view) for c in self._cameras]),
-            "GET /state": lambda request: json_reply(self._state(self._chosen(request)[0])),
+            "GET /state": self.state,
         } | study_routes(self._history)
 
-    def _state(self, camera: Latest) -> dict[str, Any]:
-        return _state(camera) | {"hasHistory": camera.name in self._histories}
+    def state(self, request: Request) -> Reply:
+        camera = self._chosen(request)[0]
+        return json_reply(_state(camera) | {"hasHistory": camera.name in self._histories})
 
     def _history(self, request: Request) -> Path:
         for camera in self._chosen(request):

@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import os
 import re
 import socket
 import socketserver
@@ -11,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit
 
@@ -24,11 +26,11 @@ _MAX_BODY = 4 * 2**20
 _SHORTEST_TOKEN = 12
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 _SELF_CONTAINED = (
-    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
 )
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'self'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -39,6 +41,7 @@ _HEADERS = {
 class Request:
     query: dict[str, str]
     body: Any  # the JSON that was posted
+    range: str = ""  # the header
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Reply:
     content_type: str = "text/plain; charset=utf-8"
     code: int = 200
     has_own_styles: bool = False  # a self-contained page, which then may run no script
+    content_range: str = ""
 
 
 Routes = dict[str, Callable[[Request], Reply]]  # by "GET /path" or "POST /path"
@@ -59,6 +63,22 @@ def json_reply(value: object, code: int = 200) -> Reply:
 def page(name: str) -> Reply:
     content = (files("edge_smmr.web") / "static" / name).read_bytes()
     return Reply(content, f"{_TYPES[name.rpartition('.')[2]]}; charset=utf-8")
+
+
+def file_reply(path: Path, content_type: str, request: Request) -> Reply:
+    """A video is asked for a range at a time, which lets its player seek."""
+    if not path.is_file():
+        return Reply(b"Not found.", code=404)
+    with path.open("rb") as file:
+        if not (asked := re.fullmatch(r"bytes=(\d+)-(\d*)", request.range)):
+            return Reply(file.read(), content_type, has_own_styles=True)
+        size, first = file.seek(0, os.SEEK_END), int(asked[1])
+        last = min(int(asked[2] or size), size - 1, first + _MAX_BODY)
+        if last < first:
+            return Reply(b"", code=416, content_range=f"bytes */{size}")
+        file.seek(first)
+        body = file.read(last - first + 1)
+    return Reply(body, content_type, 206, content_range=f"bytes {first}-{last}/{size}")
 
 
 def _is_loopback(host: str | None) -> bool:
@@ -146,6 +166,8 @@ class _Handler(BaseHTTPRequestHandler):
         content = {"Content-Type": reply.content_type, "Content-Length": str(len(reply.body))}
         if reply.has_own_styles:
             content["Content-Security-Policy"] = _SELF_CONTAINED
+        if reply.content_range:
+            content["Content-Range"] = reply.content_range
         for name, value in (_HEADERS | content).items():
             self.send_header(name, value)
         self.end_headers()
@@ -170,7 +192,8 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers.get("Content-Length", 0))
         if not 0 <= length <= _MAX_BODY:
             return Reply(b"The request is over 4 MB.", code=413)
-        return route(Request(query, orjson.loads(self.rfile.read(length)) if length else None))
+        body = orjson.loads(self.rfile.read(length)) if length else None
+        return route(Request(query, body, self.headers.get("Range", "")))
 
     def _has_token(self, query: str) -> bool:
         """A pasted token may be escaped or not, so a + in it is a + or a space."""

@@ -26,7 +26,7 @@ class Latest:
     def __init__(self, name: str, web: WebSettings, patience: Callable[[], float]) -> None:
         """`patience` gives the seconds after which a result is too old to stand for the present."""
         self.name, self.is_previewed, self._patience = name, web.preview, patience
-        self._keeps_picture = web.preview and not web.private
+        self._is_private = web.private
         self.layout: Layout | None = None  # once the camera has opened
         self.failure: str | None = None  # why it has stopped for good
         self.frames: Counter[str] = Counter()
@@ -38,7 +38,8 @@ class Latest:
         self._is_closed = False
 
     def write(self, result: Result, picture: Picture | None) -> None:
-        self._view = View(result, picture if self._keeps_picture else None, time.monotonic())
+        is_kept = self.is_previewed and not self._is_private
+        self._view = View(result, picture if is_kept else None, time.monotonic())
         self.frames[result.status] += 1
         self.observed, self.dropped = self.observed + result.observed, result.dropped
         if result.count is not None:

@@ -62,6 +62,14 @@ class CrowdExamples:
         self.region = cv2.dilate(footage.region(cell).view(np.uint8), np.ones((3, 3))) > 0
         self._mattes = [footage.matte(index) for index in range(len(footage.images))]
         self.spread = round(_SPREAD * self.region.size**0.5, 2)  # in cells
+        # bool [n, rows, columns]. An ignored person's density would spread beyond their box.
+        margin = self.spread * cell * np.array([-1, -1, 2, 2]) / 2
+        self.known = np.array(
+            [
+                ~box_mask(None if s.ignored is None else s.ignored + margin, footage.size, cell)
+                for s in footage.samples
+            ]
+        )
         self.people = self._locate()
         self._growth = _perspective(self._mattes, self.people)
         trusted = is_trusted(footage.samples)
@@ -71,7 +79,13 @@ class CrowdExamples:
 
     @property
     def counts(self) -> Array:
-        return np.array([people.masses.sum() for people in self.people])
+        """Of each frame, outside its ignored regions."""
+        return np.array(
+            [
+                people.masses.sum() - (0 if known.all() else self._density(people)[~known].sum())
+                for people, known in zip(self.people, self.known, strict=True)
+            ]
+        )
 
     @property
     def mark_height(self) -> float:
@@ -104,15 +118,16 @@ class CrowdExamples:
             matte = warp.picture(self._mattes[index])
             blobs = cv2.connectedComponentsWithStats((matte > 127).view(np.uint8))[2][1:]
             image = cast_shadows(image, blobs[blobs[:, 4] > 15, :4], matte, rng)
-        ignored = box_mask(footage.samples[index].ignored, footage.size, self.cell)
-        mask = warp.picture((self.region & ~ignored).view(np.uint8), self.cell)
+        mask = warp.picture((self.region & self.known[index]).view(np.uint8), self.cell)
         if rng.random() < _PASTE_SHARE:
             image, people = self._paste(image, people, self.draw(), warp)
+        return image, self._density(people), mask, self._loss_weights[index]
+
+    def _density(self, people: People) -> Array:
         rows, columns = self.region.shape
         across = unit_bumps(people.points[:, 0] / self.cell, columns, self.spread)
         down = unit_bumps(people.points[:, 1] / self.cell, rows, self.spread)
-        density = ((down.T * people.masses) @ across).astype(np.float32)
-        return image, density, mask, self._loss_weights[index]
+        return ((down.T * people.masses) @ across).astype(np.float32)
 
     def _occupied(self, matte: Array, people: People) -> Array:
         """uint8 [H, W]: 255 on what moves, and around each label, since some people sit still."""
@@ -127,10 +142,9 @@ class CrowdExamples:
 
         Without this, the model undercounts bigger crowds than it saw, and people in new places.
         """
-        if self.footage.samples[other].ignored is not None:
-            return image, people
+        ignored = box_mask(self.footage.samples[other].ignored, self.footage.size, 1)
         move = self._somewhere_else(self.people[other].points, people.points)
-        opacity = three_channels(self._mattes[other])
+        opacity = three_channels(self._mattes[other] * ~ignored)
         # Take their old background out, or its halo would give pasted people away.
         behind = cv2.multiply(self.footage.background(other), ~opacity, scale=1 / 255)
         alone = cv2.min(cv2.subtract(self.footage.images[other], behind), opacity)

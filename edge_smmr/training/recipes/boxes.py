@@ -29,7 +29,14 @@ from edge_smmr.training.examples.batches import Batches
 from edge_smmr.training.examples.boxes import BoxExamples
 from edge_smmr.training.footage import Footage, first_frame_size, load_footage
 from edge_smmr.training.holdout import class_weights, hold_out, measured_against
-from edge_smmr.training.recipes.frame_model import Draw, MapReader, frame_info, probe_frames
+from edge_smmr.training.recipes.frame_model import (
+    Draw,
+    MapReader,
+    frame_info,
+    probe_frames,
+    repeats_of_unseen,
+    starting_point,
+)
 from edge_smmr.training.scores import Scores, box_scores, match_boxes
 from edge_smmr.training.settings import Settings
 from edge_smmr.training.status.monitor import fit_monitor
@@ -68,16 +75,18 @@ def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Traine
     names = Counter(name for sample in dataset.samples for name in sample.object_labels)
     if not names:
         raise InputError("The labelled frames have no boxes. Label frames with objects in them.")
-    classes = sorted(names)
+    classes = settings.start.info.classes if settings.start else sorted(names)
     architecture = Architecture(LAYERS, experts=3, outputs=CLASSES + len(classes), split=2)
     size = architecture.input_size(first_frame_size(dataset), PIXELS)
     footage = load_footage(dataset, size, settings.roi)
     held = hold_out(footage.samples, footage.looks)
-    draw = Draw(footage.samples, held, rng, _repeat_factors(footage.samples) if lifts_rare else 1)
+    repeats = _repeat_factors(footage.samples) if lifts_rare else 1
+    draw = Draw(footage.samples, held, rng, repeats * repeats_of_unseen(footage, settings))
     examples = BoxExamples(footage, classes, architecture.cell, draw, rng, lifts_rare)
     network = DenseMixture.for_images(architecture, footage.images)
     busiest = max(len(sample.object_labels) for sample in footage.samples)
-    params = network.initial_params(size[1], rng)
+    steps = min(STEPS, max(_FEWEST_STEPS, _STEPS_A_FRAME * len(footage.samples)))
+    params, schedule = starting_point(network, footage, settings, Schedule(steps), rng)
     parts: BoxParts = {
         "network": network.fold(params),
         "region": examples.region,
@@ -100,9 +109,7 @@ def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Traine
 
     # One rare vehicle fills many frames, so it is lifted less than a rare crop would be.
     weights = np.sqrt(class_weights([names[name] for name in classes]))
-    loss = partial(_loss, network, weights, weights * lifts_rare)
-    steps = min(STEPS, max(_FEWEST_STEPS, _STEPS_A_FRAME * len(footage.samples)))
-    schedule = Schedule(round(steps * settings.effort))
+    loss = partial(_loss, network, weights, weights**2 * lifts_rare)
     params = descend(
         params,
         loss,

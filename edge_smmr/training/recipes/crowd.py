@@ -20,7 +20,14 @@ from edge_smmr.training.examples.batches import Batches
 from edge_smmr.training.examples.crowds import CrowdExamples
 from edge_smmr.training.footage import first_frame_size, load_footage
 from edge_smmr.training.holdout import hold_out, is_trusted, measured_against
-from edge_smmr.training.recipes.frame_model import Draw, MapReader, frame_info, probe_frames
+from edge_smmr.training.recipes.frame_model import (
+    Draw,
+    MapReader,
+    frame_info,
+    probe_frames,
+    repeats_of_unseen,
+    starting_point,
+)
 from edge_smmr.training.scores import held_out_number_scores
 from edge_smmr.training.settings import Settings
 from edge_smmr.training.status.monitor import fit_monitor
@@ -54,7 +61,7 @@ def train(
     size = architecture.input_size(first_frame_size(dataset), PIXELS)
     footage = load_footage(dataset, size, settings.roi)
     held, trusted = hold_out(footage.samples, footage.looks), is_trusted(footage.samples)
-    draw = Draw(footage.samples, held, rng)
+    draw = Draw(footage.samples, held, rng, repeats_of_unseen(footage, settings))
     examples = CrowdExamples(footage, architecture.cell, draw, rng)
     if not examples.counts[~held].any():
         raise InputError(
@@ -69,7 +76,7 @@ def train(
 
     def calibrated(params: Params, seen: Array) -> tuple[float, Array]:
         """The scale that leaves no bias on the `seen` frames, and every frame's count with it."""
-        raw = densities(params, footage.images).sum(axis=(1, 2))
+        raw = (densities(params, footage.images) * examples.known).sum(axis=(1, 2))
         scale = float(examples.counts[seen].sum() / max(raw[seen].sum(), 1e-6))
         return scale, raw * scale
 
@@ -84,8 +91,7 @@ def train(
         validation.update(held_out_number_scores(counts, held, predicted))
         draw.admit_all()
 
-    schedule = Schedule(round(STEPS * settings.effort), _RATE)
-    params = network.initial_params(size[1], rng)
+    params, schedule = starting_point(network, footage, settings, Schedule(STEPS, _RATE), rng)
     params = descend(
         params,
         partial(_loss, network),

@@ -1,6 +1,7 @@
 """What the crowd and vehicle frame recipes share."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import cv2
 import jax
@@ -8,14 +9,17 @@ import numpy as np
 
 from edge_smmr.arrays import Array, Size
 from edge_smmr.data.dataset import Sample
+from edge_smmr.export.parts import FrameParts
 from edge_smmr.models.dense import DenseMixture, Params
 from edge_smmr.runtime.metadata import STATUSES, ModelInfo
-from edge_smmr.training.descent import in_chunks
+from edge_smmr.training.descent import Schedule, in_chunks
 from edge_smmr.training.footage import Footage, checksum
 from edge_smmr.training.holdout import is_trusted, label_origin
+from edge_smmr.training.settings import Settings
 
 _CHECKED_WEIGHT = 4  # a frame that a person checked, against one of the teacher's
 _CHUNK = 16
+_WARM_STEPS, _WARM_RATE = 0.3, 0.5  # of those from a random start
 
 
 class Draw:
@@ -33,6 +37,28 @@ class Draw:
 
     def __call__(self) -> int:
         return int(self._pool[self._rng.integers(len(self._pool))])
+
+
+def starting_point(
+    network: DenseMixture,
+    footage: Footage,
+    settings: Settings,
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> tuple[Params, Schedule]:
+    """Random parameters; or those of `settings.start`, which need a shorter, gentler descent."""
+    params, steps = network.initial_params(footage.size[1], rng), schedule.steps * settings.effort
+    earlier = settings.start and cast(FrameParts, settings.start.parts).get("network")
+    if earlier and (learned := network.unfold(earlier, params)):
+        return learned, Schedule(round(steps * _WARM_STEPS), schedule.rate * _WARM_RATE)
+    return params, replace(schedule, steps=round(steps))
+
+
+def repeats_of_unseen(footage: Footage, settings: Settings) -> Array:
+    """int [n]. However long a model's past, what is new to it gets a fair part of the draws."""
+    seen = set(settings.start.info.trained_on if settings.start else ())
+    is_new = np.array([not seen or checksum(image) not in seen for image in footage.images])
+    return np.where(is_new, max(1, (~is_new).sum() // (2 * is_new.sum() + 1)), 1)
 
 
 class MapReader:

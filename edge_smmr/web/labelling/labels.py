@@ -30,8 +30,11 @@ _ROUNDING = 0.05  # pixels
 
 
 class Labels:
-    def __init__(self, folder: Path, task: Task | None, most_frames: int) -> None:
-        self.folder, self._most = folder, most_frames
+    def __init__(
+        self, folder: Path, task: Task | None, most_frames: int, beside_teacher: bool
+    ) -> None:
+        """`beside_teacher`, which may revise its labels at any time, a person's always win."""
+        self.folder, self._most, self._beside_teacher = folder, most_frames, beside_teacher
         self._table, dataset = _read(folder)
         if not self._table and (others := table_files(folder)):
             log.info("%s is not a table of labels, and is left alone", others[0])
@@ -84,7 +87,7 @@ class Labels:
         saved = self.state(name)
         if _same(saved, after):
             return None  # a reply was lost, and the change sent again
-        if not _same(saved, before):
+        if not _same(saved, before) and not (self._beside_teacher and saved["origin"] == "model"):
             raise Conflict(saved)
         samples = {key: sample for key, sample in self._samples.items() if key != name}
         if after["origin"] != "none":

@@ -18,9 +18,10 @@ from edge_smmr.counting.sightings import PERSON
 from edge_smmr.data.formats.csv_labels import UNNAMED_CLASS
 from edge_smmr.errors import InputError
 from edge_smmr.files import file_stamp
+from edge_smmr.images import TAUGHT_SIDE
 from edge_smmr.sources.source import Source
 from edge_smmr.tasks import Task
-from edge_smmr.teaching.sampling import LONGEST_SIDE
+from edge_smmr.teaching.taught_folder import RECORD, turn_at_labels
 from edge_smmr.training.region import choose_region
 from edge_smmr.web.labelling import Conflict, Unreadable
 from edge_smmr.web.labelling.labels import Labels
@@ -29,8 +30,15 @@ from edge_smmr.web.server import Reply, Request, Routes, json_reply, page
 
 
 class LabelSession:
-    def __init__(self, folder: Path, task: Task | None, settings: Path, most_frames: int) -> None:
-        self._labels = labels = Labels(folder, task, most_frames)
+    def __init__(
+        self,
+        folder: Path,
+        task: Task | None,
+        settings: Path,
+        most_frames: int,
+        beside_teacher: bool = False,
+    ) -> None:
+        self._labels = labels = Labels(folder, task, most_frames, beside_teacher)
         self.identity = zlib.crc32(labels.frames.identity.encode())
         region = choose_region([folder], None)
         mask = np.ones((1, 1), bool) if region is None else region
@@ -58,7 +66,7 @@ class LabelSession:
     def _in_turn(self, act: Callable[[Request], object], request: Request) -> Reply:
         try:
             self._require_same_folder(request)
-            with self._turn:
+            with self._turn, turn_at_labels(self._labels.folder):
                 return json_reply(act(request))
         except Conflict as conflict:
             return json_reply({"saved": conflict.saved}, 409)
@@ -112,8 +120,8 @@ class LabelSession:
         with suppress(InputError):
             if recording := Source(*settings.source).recording:
                 return recording.size
-        record, size = self._labels.folder / "teach.json", self._labels.frames.size
-        if not record.exists() or max(size) < LONGEST_SIDE:
+        record, size = self._labels.folder / RECORD, self._labels.frames.size
+        if not record.exists() or max(size) < TAUGHT_SIDE:
             return size
         width, height = json.loads(record.read_bytes()).get("source_size") or (0, 0)
         return (width, height) if width else None

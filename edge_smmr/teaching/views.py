@@ -1,8 +1,8 @@
-"""Running the teacher on overlapping tiles, so that it sees small and crowded objects."""
+"""Showing the teacher a frame in tiles, for small and crowded objects; and turned, for people who
+are seen from above and so lie every way."""
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Protocol
 
 import cv2
 import numpy as np
@@ -11,19 +11,28 @@ from edge_smmr.arrays import Array, Image
 from edge_smmr.data.riders import merge_riders
 from edge_smmr.geometry import centres, overlaps
 from edge_smmr.images import size_of
+from edge_smmr.teaching.teacher import Teacher
 
-PASS_PIXELS = 800 * 600  # every tile is scaled to this area
 LOWEST_SCORE = 0.2
 _OVERLAP = 0.25  # of a tile
-_SAME_OBJECT = 0.7  # IoU
+_SAME_OBJECT, _SAME_IN_ANOTHER_VIEW = 0.7, 0.45  # IoU
 _LIKELY = 0.5
 
 
-class Teacher(Protocol):
-    classes: list[str]
+@dataclass(frozen=True)
+class Views:
+    """Of each frame: the whole, in this many quarter turns, and grid x grid upright tiles."""
 
-    def __call__(self, image: Image) -> tuple[Array, Array]:
-        """Boxes [n, 4] in pixels, and each one's probability of each of `classes`."""
+    grid: int = 1
+    turns: int = 1
+
+    @property
+    def passes(self) -> int:
+        return self.turns + self.grid**2 * (self.grid > 1)
+
+    def __str__(self) -> str:
+        tiles = f"in {self.grid}x{self.grid} tiles" if self.grid > 1 else "whole"
+        return tiles + " and turned" * (self.turns > 1)
 
 
 @dataclass
@@ -33,12 +42,14 @@ class Detector:
     teacher: Teacher
     wanted: list[str]
 
-    def __call__(self, image: Image, grid: int) -> Array:
-        """In the whole picture, and in grid x grid tiles."""
-        size = np.array(size_of(image))
-        whole = self._look(image)
+    def __call__(self, image: Image, views: Views) -> Array:
+        size, grid = np.array(size_of(image)), views.grid
+        whole = _without_duplicates(self._look(image))
+        for turns in range(1, views.turns):
+            turned = _without_duplicates(self._look_turned(image, turns))
+            whole = _without_duplicates(np.vstack([whole, turned]), _SAME_IN_ANOTHER_VIEW)
         if grid == 1:
-            return _without_duplicates(whole)
+            return whole
         tile = size / (grid - (grid - 1) * _OVERLAP)
         margin = tile * _OVERLAP / 2
         found = []
@@ -58,8 +69,18 @@ class Detector:
         rivals = overlaps(large[:, :4], tiled[:, :4]) * (tiled[:, 4] > _LIKELY)
         return _without_duplicates(np.vstack([tiled, large[rivals.max(axis=1, initial=0) < 0.5]]))
 
+    def _look_turned(self, image: Image, turns: int) -> Array:
+        """Anticlockwise, in quarters."""
+        rows = self._look(turned := np.ascontiguousarray(np.rot90(image, turns)))
+        width, height = size_of(turned)
+        for _ in range(turns):
+            x, y, across, down = rows[:, :4].T
+            rows[:, :4] = np.column_stack([height - y - down, x, down, across])
+            width, height = height, width
+        return rows
+
     def _look(self, image: Image) -> Array:
-        scale = (PASS_PIXELS / (image.shape[0] * image.shape[1])) ** 0.5
+        scale = (self.teacher.pixels / (image.shape[0] * image.shape[1])) ** 0.5
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
         boxes, probabilities = self.teacher(
             cv2.resize(image, None, fx=scale, fy=scale, interpolation=method)
@@ -79,6 +100,6 @@ class Detector:
         return rows[hosts == np.arange(len(rows))]
 
 
-def _without_duplicates(rows: Array) -> Array:
+def _without_duplicates(rows: Array, same: float = _SAME_OBJECT) -> Array:
     rows = rows[np.argsort(-rows[:, 4], kind="stable")]
-    return rows[~np.tril(overlaps(rows[:, :4], rows[:, :4]) > _SAME_OBJECT, -1).any(axis=1)]
+    return rows[~np.tril(overlaps(rows[:, :4], rows[:, :4]) > same, -1).any(axis=1)]

@@ -3,14 +3,20 @@
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+from helpers import CROWD
 from numpy.lib.stride_tricks import sliding_window_view
 from safetensors.numpy import save_file
 from scipy.special import expit, softmax
+from teachers import BOX, detector_file
 
-from edge_smmr.errors import InputError
+from edge_smmr.errors import InputError, RunError
+from edge_smmr.teaching import DEFAULT_TEACHER
 from edge_smmr.teaching.detr import Detr
+from edge_smmr.teaching.teacher import open_teacher
+from edge_smmr.teaching.views import Detector, Views
 
 WIDTH, HEADS, QUERIES = 8, 2, 5
 
@@ -147,4 +153,57 @@ def test_the_graph_is_detr():
 
 def test_a_folder_without_weights_is_named():
     with pytest.raises(InputError, match="does not hold a DETR"):
-        Detr(Path())
+        open_teacher(".")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"dilation": True}, {"position_embedding_type": "learned"}, {"decoder_attention_heads": 4}],
+)
+def test_a_detr_that_needs_another_graph_is_refused(setting):
+    Path("config.json").write_text(json.dumps({"encoder_attention_heads": 8} | setting))
+    with pytest.raises(InputError, match=f"has {next(iter(setting))} = .* is implemented"):
+        open_teacher(".")
+
+
+def test_the_real_weights_find_a_drawn_sign_before_and_after_quantising():
+    try:
+        teacher, _ = open_teacher(DEFAULT_TEACHER)
+    except RunError as error:
+        pytest.skip(str(error))  # in CI too, which may have no way to the model hub
+    image = np.full((300, 400, 3), (235, 200, 160), np.uint8)
+    image[230:], image[150:260, 247:253] = (60, 130, 70), 90
+    for radius, colour in ((64, (255, 255, 255)), (59, (30, 25, 200))):
+        angles = (np.arange(8) + 0.5) * np.pi / 4
+        corners = np.c_[250 + radius * np.cos(angles), 100 + radius * np.sin(angles)]
+        cv2.fillPoly(image, [corners.round().astype(np.int32)], colour, cv2.LINE_AA)
+    cv2.putText(image, "STOP", (204, 113), cv2.FONT_HERSHEY_DUPLEX, 1.2, (255,) * 3, 3, cv2.LINE_AA)
+    for _ in range(2):
+        boxes, probabilities = teacher(image)
+        signs = probabilities[:, teacher.classes.index("stop sign")]
+        assert signs.max() > 0.9
+        assert boxes[signs.argmax()] == pytest.approx([191, 41, 118, 118], abs=8)
+        teacher.speed_up([image])
+
+
+@pytest.mark.parametrize("layout", ["yolox", "yolox-decoded", "v5", "v8", "end-to-end"])
+def test_a_detectors_file_is_a_teacher(layout):
+    image = np.zeros((360, 640, 3), np.uint8)
+    image[100:106, 500:506], image[300:306, 40:46] = (0, 0, 255), (255, 0, 0)
+    teacher, _ = open_teacher(detector_file("red.onnx", layout, bgr=(0, 0, 255)))
+    ((*box, score, kind),) = Detector(teacher, ["car", "person"])(image, Views())
+    assert box == pytest.approx([503 - BOX, 103 - BOX, 2 * BOX, 2 * BOX], abs=3)
+    assert (kind, score > 0.95) == (1, True)
+
+
+def test_a_detectors_own_names_are_used_and_other_files_refused():
+    names = dict(enumerate(["Hard hat", *map(str, range(79))]))
+    assert open_teacher(detector_file("a.onnx", names=str(names)))[0].classes[0] == "hard hat"
+    for message, path in {
+        "no layout that we know for 2 classes": detector_file("b.onnx", names="['a', 'b']"),
+        "the task 'pose'": detector_file("c.onnx", task="pose"),
+        "does not take one picture": str(CROWD),
+        "no model file": "d.onnx",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            open_teacher(path)

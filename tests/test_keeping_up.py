@@ -1,0 +1,136 @@
+"""Collecting frames, refreshing a model on them, and taking the new model while counting."""
+
+import json
+import shutil
+from collections import Counter as Tally
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from helpers import COMMAND, CROWD, CROWD_2, PEOPLE, VEHICLE_2, cli, frames_of, refused
+from teachers import detector_file, footage, marked
+
+from benchmarks.services import Running, wait_for
+from edge_smmr.camera import Counter
+from edge_smmr.camera.outputs.collector import MOST_NOVEL, MOST_USUAL, worth_keeping
+from edge_smmr.cli import teach
+from edge_smmr.errors import InputError
+from edge_smmr.export.model_file import load_model
+from edge_smmr.files import write_atomic
+from edge_smmr.runtime import load
+from edge_smmr.sources.collected import Collected, list_collected
+from edge_smmr.sources.source import Source
+from edge_smmr.teaching.lesson import Lesson
+from edge_smmr.teaching.taught_folder import TaughtFolder
+
+
+def test_the_kept_frames_are_bounded_fair_and_hold_the_most_novel():
+    rng, start, kept, writes = np.random.default_rng(0), datetime(2027, 1, 4), set(), 0
+    odd = [Collected(start + timedelta(hours=5 * n, seconds=1), 3.0) for n in range(20)]
+    shower = [Collected(start + timedelta(days=2, seconds=3 + n), 4.0) for n in range(200)]
+    usual = [
+        Collected(start + timedelta(minutes=5 * n), round(rng.uniform(0.3, 1), 1))
+        for n in range(5 * 288)
+    ]
+    for frame in sorted(odd + shower + usual):
+        kept = worth_keeping(kept | {frame})
+        writes += frame in kept
+        assert len(kept) <= MOST_NOVEL + MOST_USUAL
+    assert set(odd) <= kept
+    hours = Tally(frame.time.hour for frame in kept)
+    assert min(hours[hour] for hour in range(24)) >= MOST_USUAL // 24
+    assert min(Tally(frame.time.day for frame in kept).values()) > 15
+    assert writes < 0.7 * len(usual + shower)
+
+
+def stills(name, frames, seed):
+    """An hour apart, from midnight."""
+    Path(name).mkdir()
+    for hour, (image, _) in enumerate(marked(frames, seed)):
+        time = datetime(2027, 1, 4 + seed) + timedelta(hours=hour)
+        cv2.imwrite(f"{name}/{time:%Y%m%d_%H%M%S}.png", image)
+    return name
+
+
+def test_it_collects_only_when_asked_and_only_into_its_own_folder():
+    stills("day", 6, 1)
+    cv2.imwrite("day/20270105_063000.png", np.zeros((480, 640, 3), np.uint8))
+    cli(*PEOPLE, "--source", "day")
+    assert not list(Path().rglob("*.jpg"))
+    assert "new or empty folder" in refused(*PEOPLE, "--source", "day", "--collect", ".")
+    cli(*PEOPLE, "--source", "day", "--collect", "kept")
+    assert [frame.time.hour for frame in list_collected(Path("kept"))] == list(range(6))
+
+
+def test_a_refresh_replaces_a_stale_model_and_keeps_a_good_one(monkeypatch, capsys):
+    teacher, output = detector_file("marks.onnx"), Path("model.pkl")
+    lesson = Lesson(TaughtFolder(Path("model-data"), "crowd"), teacher)
+    lesson.add([Source(footage("day", 24))])
+    stale = load_model(CROWD_2.with_suffix(".pkl"))
+    stale.parts["scale"] *= 1.6
+    stale.probe_outputs = {name: 1.6 * value for name, value in stale.probe_outputs.items()}
+    lesson.save(stale, output)
+    before = Path("model.onnx").read_bytes()
+
+    def refreshed(seed):
+        cli(*PEOPLE, "--source", stills(f"later-{seed}", 24, seed), "--collect", "kept")
+        teach.command(["kept"], teacher=teacher, effort=0.02)
+        return capsys.readouterr().out
+
+    said = refreshed(2)
+    assert "By day, 07:00 to 19:00: 12 frames" in said
+    assert said.index("At night, 19:00 to 07:00: 12 frames") < said.index("Replaced model.pkl")
+    assert Path("model-data/previous/model.onnx").read_bytes() == before
+    # From random weights, so few steps would leave it off by two people.
+    model = load("model.onnx")
+    assert np.mean([abs(model.predict(x).count - len(a)) for x, a in marked(20, 9)]) < 0.9
+
+    good = Path("model.onnx").read_bytes()
+    teach.command(["kept"], teacher=teacher)
+    assert "stays as it is" in capsys.readouterr().out
+    monkeypatch.setattr(Lesson, "train", lambda *_: replace(stale))
+    assert "(worse)" in refreshed(3)
+    assert Path("model.onnx").read_bytes() == good
+
+
+def test_a_counter_takes_a_model_of_its_own_kind_and_keeps_its_totals():
+    frames, lines = frames_of("crowd", 60), {"a": [320, 480, 320, 0]}
+    steady, swapped = Counter(CROWD_2, lines=lines), Counter(CROWD_2, lines=lines)
+    for index, frame in enumerate(frames):
+        swapped.replace_model(CROWD_2) if index % 10 == 5 else None
+        results = [counter.update(frame, index / 10) for counter in (steady, swapped)]
+        assert results[0].to_dict() == results[1].to_dict()
+    assert any(results[0].lines["a"].totals.values())
+    with pytest.raises(InputError, match="has the task vehicle"):
+        swapped.replace_model(VEHICLE_2)
+    assert swapped.update(frames[-1], 6).status == "ok"
+
+
+def test_a_running_camera_takes_a_replaced_model_but_not_a_bad_one(stream):
+    shutil.copy(CROWD, "model.onnx")  # which, unlike the later one, gives no novelty
+    flags = ["camera", "--json", "--source", stream[1], "--line", "a=320,480,320,0"]
+    with Running([*COMMAND, *flags]) as camera:
+
+        def latest():
+            seen = len(camera.out)
+            wait_for(lambda: len(camera.out) > seen)
+            return json.loads(camera.out[-1])
+
+        def total(line):
+            return line["lines"]["a"] and sum(
+                sum(line["lines"]["a"][w].values()) for w in ("in", "out")
+            )
+
+        before = wait_for(lambda: total(latest()))
+        Path("model.onnx").write_bytes(CROWD_2.read_bytes()[:5000])
+        wait_for(lambda: "Keeping the model that was loaded" in "".join(camera.err))
+        assert "novelty" not in latest()
+        write_atomic(Path("model.onnx"), CROWD_2.read_bytes())
+        wait_for(lambda: "novelty" in latest())
+        assert wait_for(lambda: total(latest())) >= before
+        assert camera.stop() == 0
+    totals = [number for line in camera.out if (number := total(json.loads(line))) is not None]
+    assert totals == sorted(totals)

@@ -1,0 +1,81 @@
+"""`start`, from footage to a report, in a real browser."""
+
+import os
+import re
+import signal
+import tomllib
+from pathlib import Path
+
+from helpers import COMMAND, cli, json_lines, refused
+from teachers import detector_file, marked
+
+from benchmarks.services import Running, wait_for
+from edge_smmr.data.folder import read_folder
+from edge_smmr.sources.video import Video
+from edge_smmr.sources.video_writer import write_video
+
+
+def test_one_page_leads_from_footage_to_a_report(page):
+    with write_video(Path("door.mp4"), (640, 480), 10) as write:
+        for index, (image, _) in enumerate(marked(60, every=1)):
+            write(image, index / 10)
+    flags = ["start", "door.mp4", "--teacher", detector_file("marks.onnx"), "--effort", "0.04"]
+    flags += ["--zone", "left=0,0,320,480"]
+    command, no_browser = [*COMMAND, *flags, "--task", "crowd"], os.environ | {"BROWSER": "true"}
+    labels = page.frame_locator("#label")
+
+    with Running(command, env=no_browser) as first:
+        page.goto(wait_for(lambda: re.search(r"http://127.0.0.1:\d+", "".join(first.out)))[0])
+        labels.locator("#origin", has_text="The teacher's labels").wait_for()
+        assert int(labels.locator("#count").inner_text()) > 0
+        checked = labels.locator("#origin").inner_text().partition(":")[0]
+        labels.locator("#typed-count").fill("7")
+        labels.locator("#typed-count").press("Enter")
+        labels.locator("#origin", has_text="Checked by you").wait_for()
+        labels.locator("#saved.good").wait_for()
+        page.wait_for_selector("[data-step=train][aria-current]")
+        assert "Another run" in refused(*flags, "--no-browser")
+        assert first.stop(signal.SIGINT) == 130
+    page.wait_for_selector("#advice.bad")
+
+    Path("marks.onnx").unlink()  # the labelling is done, so no teacher is needed
+    with Running(command, env=no_browser) as second:
+        page.wait_for_selector("[data-step=done][aria-current]", timeout=240_000)
+        page.click("[data-view=result]")
+        report = page.frame_locator("#report").locator("body")
+        report.get_by_text("left").first.wait_for()
+        wait_for(lambda: page.eval_on_selector("#video", "video => video.duration > 5"))
+        assert "Volumes" not in report.inner_text()
+
+        page.click("[data-view=label]")
+        labels.locator("[data-tool=lines]").click()
+        box = labels.locator("#picture").bounding_box()
+        for down in (0.9, 0.1):
+            page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] * down)
+        wait_for(lambda: "Volumes" in Path("study/report.html").read_text())
+        page.click("[data-view=result]")
+        report.get_by_text("Volumes").first.wait_for()
+        device = page.inner_text("#command").split()
+        assert second.stop(signal.SIGINT) == 0
+
+    samples = {s.path.name: s for s in read_folder(Path("study/model-data")).samples}
+    assert (samples[checked].origin, samples[checked].count) == ("checked", 7)
+    assert len(samples) == Video(Path("study/annotated.mp4")).count_frames() == 60
+    settings = tomllib.loads(Path("study/camera.toml").read_text())
+    assert (list(settings["zones"]), len(settings["lines"])) == (["left"], 1)
+    device[device.index("0")] = "../door.mp4"
+    assert json_lines(*device[1:], cwd="study")[-1]["lines"].keys() == settings["lines"].keys()
+
+    stamps = {path: path.stat().st_mtime_ns for path in Path("study").glob("[mr]*.*")}
+    assert "report.html" in cli(*flags, "--no-browser").stdout
+    assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+
+
+def test_it_replaces_nobodys_work_and_checks_its_input_first(clip):
+    Path("mine").mkdir()
+    Path("mine/model.onnx").write_text("mine")
+    start = ("start", "--no-browser", clip)
+    assert "did not make" in refused(*start, "--task", "crowd", "-o", "mine")
+    assert "--task" in refused(*start)
+    assert "line" in refused(*start, "--task", "crowd", "--line", "a=900,900,999,999").lower()
+    assert not Path("study").exists()
