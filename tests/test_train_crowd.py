@@ -96,7 +96,7 @@ def test_the_same_seed_gives_the_same_file(plaza):
 
 def test_the_paper_recipe_runs_through_the_camera(demo):
     folder = demo[0]
-    trained = train(TASKS["crowd"], [folder / "train"], Settings(), "paper")
+    trained = train(TASKS["crowd"], [folder / "train"], Settings(effort=0.02), "paper")
     Path("model.onnx").write_bytes(to_onnx_bytes(trained))
     assert evaluate(Model(Path("model.onnx")), folder / "test").scores["mae"] < 1.5
     write_images(Path("frames"), [*frames_of("crowd", 1), np.zeros((480, 640, 3), np.uint8)])

@@ -18,6 +18,7 @@ _RECOLOURED, _CLUTTERED, _SHADOWED, _LIT = 0.4, 0.6, 0.1, 0.12
 # The shares that are mirrored and pasted into. Both teach what objects look like, but also to
 # expect them in the wrong places, which gives false boxes at night. So both fall toward the end.
 _AT_FIRST, _SETTLED = (0.5, 0.5), (0.05, 0.12)
+_PASTED_FOR_RARE = 0.3  # or a class that is seldom in the frames themselves is forgotten
 _HEAT_SPREAD = 0.12  # of a box's side
 _NEAR = 0.03  # the heat above which a place learns the box
 _LEAST_VISIBLE = 0.35  # of an object that a warp moves over the edge; one with less is ignored
@@ -36,14 +37,15 @@ class BoxExamples:
         self.footage, self.cell, self.draw, self.rng = footage, cell, draw, rng
         self.region = footage.region(cell)
         self._mirrored, self._pasted = _AT_FIRST
+        self._pasted_at_last = _PASTED_FOR_RARE if lifts_rare else _SETTLED[1]
         self._numbers = {name: number for number, name in enumerate(classes)}
         mattes = map(footage.matte, range(len(footage.images)))
-        self._cutouts = Cutouts(footage, mattes, rng, evenness=1.0 if lifts_rare else 0.5)
+        self._cutouts = Cutouts(footage, mattes, rng, lifts_rare)
         rows, columns = self.region.shape
         self._places = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1) + 0.5
 
     def settle(self) -> None:
-        self._mirrored, self._pasted = _SETTLED
+        self._mirrored, self._pasted = _SETTLED[0], self._pasted_at_last
 
     def __call__(self) -> Example:
         """The picture, the mask of places that count, and the maps of `_targets`."""
@@ -57,6 +59,7 @@ class BoxExamples:
         boxes = np.hstack([low, high - low])
         shown = boxes[:, 2:].prod(axis=1) > _LEAST_VISIBLE * whole[:, 2:].prod(axis=1)
         ignored = box_mask(sample.ignored, footage.size, self.cell)
+        ignored &= ~box_mask(sample.boxes, footage.size, self.cell)
         mask = warp.picture((self.region & ~ignored).view(np.uint8), self.cell)
         mask &= ~box_mask(boxes[~shown], footage.size, self.cell)
         image, boxes = self._furnish(image, boxes), boxes[shown]

@@ -17,6 +17,7 @@ _MOST_HIDDEN = 0.25  # of an object, by other boxes, for it to be cut out or pas
 _SMALLEST = 6  # input pixels
 _ANYWHERE = 0.5  # the share of pastes that do not go where objects were seen
 _MOST_A_FRAME = 12
+_FEW = 10  # cutouts; a class with fewer may be a teacher's slip, and is lifted less
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,18 @@ class Cutout:
 
 class Cutouts:
     def __init__(
-        self, footage: Footage, mattes: Iterable[Array], rng: np.random.Generator, evenness: float
+        self, footage: Footage, mattes: Iterable[Array], rng: np.random.Generator, lifts_rare: bool
     ) -> None:
-        """At an `evenness` of 1 every class is pasted alike, and at 0 as often as it is seen."""
+        """If it `lifts_rare`, every class is pasted alike."""
         self._footage, self._rng = footage, rng
         self._by_frame = [self._cut(index, matte) for index, matte in enumerate(mattes)]
         counts = Counter(cutout.label for cutouts in self._by_frame for cutout in cutouts)
-        self._rarity = {label: count**-evenness for label, count in counts.items()}
+        self._all = [(n, cutout) for n, cutouts in enumerate(self._by_frame) for cutout in cutouts]
+        self._rarity = {
+            label: min(1, _FEW / count) if lifts_rare else count**-0.5
+            for label, count in counts.items()
+        }
+        self._chances_of_all = self._chances(self._all) if lifts_rare else None
         boxes = np.vstack([np.asarray(sample.boxes) for sample in footage.samples])
         self._places = centres(boxes)
         # Perspective: how the logarithm of an object's size grows down the picture.
@@ -58,9 +64,11 @@ class Cutouts:
     ) -> tuple[Image, Array, list[str]]:
         """Add about one object for every three of `frames`, clear of `boxes`. Gives the picture,
         all its boxes and the new ones' labels."""
-        offered = [(index, cutout) for index in frames for cutout in self._by_frame[index]]
+        offered, chances = self._all, self._chances_of_all
+        if chances is None:
+            offered = [(index, cutout) for index in frames for cutout in self._by_frame[index]]
+            chances = self._chances(offered)
         image, labels = image.copy(), []
-        chances = np.cumsum([0, *(self._rarity[cutout.label] for _, cutout in offered)])
         draws = self._rng.random(len(frames) // 3 if offered else 0) * chances[-1]
         for index, cutout in (offered[n] for n in np.searchsorted(chances[1:], draws)):
             box = self._somewhere_else(cutout.box)
@@ -74,6 +82,10 @@ class Cutouts:
             boxes = np.vstack([boxes, box])
             labels.append(cutout.label)
         return image, boxes, labels
+
+    def _chances(self, offered: list[tuple[int, Cutout]]) -> Array:
+        """Cumulative, from 0."""
+        return np.cumsum([0, *(self._rarity[cutout.label] for _, cutout in offered)])
 
     def _somewhere_else(self, box: Array) -> Array:
         rng, size = self._rng, self._footage.size

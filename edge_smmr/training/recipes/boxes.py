@@ -53,8 +53,8 @@ _STEPS_A_FRAME, _FEWEST_STEPS = 30, 10000  # even a few frames have all the weat
 _SMALL, _LARGE = 1.6, 6.0
 THRESHOLDS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55)
 # A few held-out frames say little, so the threshold leaves the usual one only for this much F1
-# for each unit.
-_USUAL, _PULL = 0.4, 0.5
+# for each unit. A street's small objects score low, and its held-out counts fall short at 0.4.
+_USUAL, _PULL = {"vehicle": 0.4, "street": 0.3}, 0.5
 # Unseen nights add false boxes, so scores fall by this share in a novel frame. Any more would lose
 # distant objects at dusk.
 _NOVELTY_DISCOUNT = 0.1
@@ -103,7 +103,7 @@ def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Traine
         return _detector(parts, footage)
 
     def at_checkpoint(params: Params) -> None:
-        validation.update(_best_threshold(detector(params), footage, held, classes))
+        validation.update(_best_threshold(detector(params), footage, held, classes, _USUAL[task]))
         draw.admit_all()
         examples.settle()
 
@@ -157,7 +157,9 @@ def _detector(parts: BoxParts, footage: Footage) -> Detector:
     return lambda image: session.run(["boxes", "scores", "probabilities"], {"image": image[None]})
 
 
-def _best_threshold(detect: Detector, footage: Footage, held: Array, classes: list[str]) -> Scores:
+def _best_threshold(
+    detect: Detector, footage: Footage, held: Array, classes: list[str], usual: float
+) -> Scores:
     """The held-out scores at the best threshold, and that threshold."""
     samples: list[Sample] = [
         s.keeping(footage.in_region(np.asarray(s.points))) for s in compress(footage.samples, held)
@@ -174,7 +176,7 @@ def _best_threshold(detect: Detector, footage: Footage, held: Array, classes: li
         result = box_scores(matchings, named, [sample.object_labels for sample in samples])
         result.pop("confusion", None)
         tried.append({**result, "threshold": threshold})
-    return max(tried, key=lambda scores: scores["f1"] - _PULL * abs(scores["threshold"] - _USUAL))
+    return max(tried, key=lambda scores: scores["f1"] - _PULL * abs(scores["threshold"] - usual))
 
 
 def _best_boxes(maps: Array, region: Array) -> dict[str, Array]:
