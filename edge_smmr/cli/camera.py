@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from edge_smmr.cli.options import Lines, Stretch, Zones
+from edge_smmr.cli.options import Began, Lines, Stretch, Zones
 from edge_smmr.console import log
 from edge_smmr.errors import InputError
 from edge_smmr.times import parse_time
@@ -69,10 +69,7 @@ def command(
         Path | None,
         Option(metavar="FOLDER", help="Keep up to 300 pictures here, for `teach` to refresh on."),
     ] = None,
-    start: Annotated[
-        str | None,
-        Option(help="When a recording began, such as 2027-01-02T08:00, if its files do not say."),
-    ] = None,
+    start: Began = None,
     mqtt: Annotated[
         str | None, Option(metavar="URL", help="Publish to mqtt://host or mqtts://host.")
     ] = None,

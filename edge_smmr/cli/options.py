@@ -28,6 +28,12 @@ Teacher = Annotated[
     str,
     Option(help="A YOLOX or Ultralytics .onnx file; or a DETR's Hugging Face name or folder."),
 ]
+Began = Annotated[
+    str | None,
+    Option(
+        "--start", help="When a recording began, such as 2027-01-02T08:00, if its files do not say."
+    ),
+]
 Port = Annotated[
     int | None,
     Option(min=0, max=65535, help="If not given, the same one each time for a folder."),

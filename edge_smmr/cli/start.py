@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from edge_smmr.cli.options import (
+    Began,
     Classes,
     Effort,
     Lines,
@@ -21,7 +22,7 @@ from edge_smmr.cli.options import (
 )
 from edge_smmr.evaluation.score_text import score_text
 from edge_smmr.teaching import DEFAULT_TEACHER
-from edge_smmr.times import parse_duration
+from edge_smmr.times import parse_duration, parse_time
 
 if TYPE_CHECKING:
     from edge_smmr.teaching.study_folder import StudyFolder
@@ -49,6 +50,7 @@ def command(
             help="How long to watch a live source (2m if not given), or how much of a video to use."
         ),
     ] = None,
+    start: Began = None,
     classes: Classes = None,
     teacher: Teacher = DEFAULT_TEACHER,
     seed: Seed = 0,
@@ -66,7 +68,15 @@ def command(
     shapes = Shapes.parse(parse_shapes(zone, "--zone"), parse_shapes(line, "--line"))
     seconds = parse_duration(duration) if duration else None
     study = StudyFolder(
-        output, task, source, seconds, parse_classes(classes), teacher, seed, effort
+        output,
+        task,
+        source,
+        seconds,
+        parse_time(start, "--start"),
+        parse_classes(classes),
+        teacher,
+        seed,
+        effort,
     )
     # Started from a script, it may have inherited an ignored SIGINT.
     signal.signal(signal.SIGINT, signal.default_int_handler)

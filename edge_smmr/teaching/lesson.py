@@ -49,6 +49,7 @@ class Lesson:
     roi: Array | None = None
     passes: int = PASSES  # of the teacher, for all new sources together
     is_watched: bool = False  # labels then reach the folder as they are made, for a page to show
+    views: Views | None = None  # if not chosen for each source
     notes: Entry = field(default_factory=dict)  # for each new source's entry in the record
 
     def add(self, sources: Sequence[Source], duration: float | None = None) -> None:
@@ -122,7 +123,9 @@ class _Labelling:
         )
         examples = sampling.choose_varied(thumbs, _CALIBRATION_FRAMES)
         self._detector.teacher.speed_up([read_image(candidates[n]) for n in examples])
-        views = choose_views(self._detector, candidates, thumbs, self._lesson.passes)
+        views = self._lesson.views or choose_views(
+            self._detector, candidates, thumbs, self._lesson.passes
+        )
         count = frames_to_label(views, self._lesson.passes, sources)
         chosen = {candidates[n].name for n in sampling.choose_varied(thumbs, count)}
         chosen |= {s.path.name.partition("-")[2] for s in self._folder.samples(self._entry)}
@@ -133,9 +136,7 @@ class _Labelling:
         self._require_objects([len(each.sure) for each in decided])
         self._store(frames, found, decided)
         self._entry |= {"tiles": views.grid, "turns": views.turns}
-        self._folder.finish(
-            self._entry, frame_size=self._size, source_size=sampling.source_size(work)
-        )
+        self._folder.finish(self._entry, frame_size=self._size)
 
     def _glance(self, frame: Path) -> None:
         """At a frame that has just been sampled."""
@@ -173,6 +174,9 @@ class _Labelling:
                     "choose another -o."
                 )
         self._size = size
+        # At once, for a page on which shapes are drawn meanwhile.
+        self._folder.record["source_size"] = sampling.source_size(self._folder.work(self._entry))
+        self._folder.save()
 
     def _detect(self, frame: Path, views: Views) -> Array:
         rows = self._detector(image := read_image(frame), views)

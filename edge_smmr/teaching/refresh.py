@@ -20,11 +20,12 @@ from edge_smmr.sources.collected import list_collected, parse_name
 from edge_smmr.sources.source import Source
 from edge_smmr.teaching.lesson import Lesson
 from edge_smmr.teaching.taught_folder import Entry
+from edge_smmr.teaching.views import Views
 from edge_smmr.training.holdout import FEWEST_SAMPLES, hold_out, is_trusted
 from edge_smmr.training.scores import Scores
 from edge_smmr.training.settings import Settings
 
-_SHARE_OF_PASSES = 0.4
+_SHARE_OF_PASSES = 0.25
 _DAY = range(7, 19)  # hours, by the device's clock
 _RUN, _ONE_IN = 3, 4  # of the runs of new frames, that judge the new model and do not train it
 PREVIOUS = "previous"  # in the data folder; beside the model, `camera` would find two
@@ -76,17 +77,21 @@ def refresh(lesson: Lesson, collection: Path, output: Path, settings: Settings) 
 
 def _label_new_frames(lesson: Lesson, collection: Path) -> Entry | None:
     """The entry to refresh on, which may be one that an interrupted run labelled."""
-    earlier = [entry for entry in lesson.folder.finished if "collected" in entry]
-    if earlier and lesson.folder.is_untrained:
-        return earlier[-1]
-    known = {name for entry in earlier for name in entry["collected"]}
+    folder, last = lesson.folder, (lesson.folder.finished or [{}])[-1]
+    if "collected" in last and folder.is_untrained:
+        return last
+    known = {name for entry in folder.finished for name in entry.get("collected", ())}
     names = [frame.name for frame in sorted(list_collected(collection)) if frame.name not in known]
+    for entry in list(folder.record["sources"]):
+        if entry.get("unfinished") and entry.get("collected", names) != names:
+            folder.abandon(entry)  # the collection has changed since
     if len(names) < FEWEST_SAMPLES:
         return None
     source = Source(*(collection / name for name in names))
     source.name, passes = str(collection), round(lesson.passes * _SHARE_OF_PASSES)
-    replace(lesson, passes=passes, notes={"collected": names}).add([source])
-    return lesson.folder.finished[-1]
+    views = Views(last.get("tiles", 1), last.get("turns", 1))
+    replace(lesson, passes=passes, views=views, notes={"collected": names}).add([source])
+    return folder.finished[-1]
 
 
 def _staleness(model: Model, cases: list[Case], entry: Entry) -> Iterator[str]:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,7 @@ class StudyFolder:
     task: str | None
     names: list[str]  # a camera, or the files of one recording
     duration: float | None
+    began: datetime | None
     classes: Sequence[str]
     teacher: str
     seed: int
@@ -57,6 +59,8 @@ class StudyFolder:
         )
         self.exported = self.model.with_suffix(".onnx")
         self.source = Source(*self.names)
+        if self.source.is_live and self.began:
+            raise InputError("--start is for recordings. Leave it out.")
         if self.source.is_live:
             self.duration = self.duration or LIVE_SECONDS
         self._state = self._read_state()
@@ -89,8 +93,8 @@ class StudyFolder:
     def _settings_with(self, shapes: Shapes) -> str:
         text = self.settings.read_text(encoding="utf-8-sig") if self.settings.exists() else ""
         own = read_settings(self.settings).shapes() if text else Shapes()
-        size = self.source.recording.size if self.source.recording else None
-        if size:
+        recording, known = self.source.recording, self.taught.record.get("source_size")
+        if size := recording.size if recording else known and tuple(known):
             shapes = shapes.fitted(size)
             shapes.check_in_view(np.ones((1, 1), bool))
             shapes = shapes.fitted(own.size or size)
@@ -169,7 +173,7 @@ class StudyFolder:
         """The file's shapes, but none of the outputs that may be there for the device."""
         own, blank = read_settings(self.settings), CameraSettings()
         unused = {key: getattr(blank, key) for key in ("csv", "mqtt", "web", "collect")}
-        history = HistorySettings(self.history)
+        history, own.start = HistorySettings(self.history), self.began or own.start
         return replace(own, source=self.names, history=history, save_video=self.video, **unused)
 
     def _in_settings(self, name: str) -> str:
@@ -179,7 +183,7 @@ class StudyFolder:
         return digest_of(*table_files(self.taught.path))
 
     def inputs_digest(self) -> str:
-        return f"{digest_of(self.exported, self.settings)} {self.duration}"
+        return f"{digest_of(self.exported, self.settings)} {self.duration} {self.began}"
 
     def _read_state(self) -> dict[str, str]:
         if not (path := self.path / _STATE).exists():

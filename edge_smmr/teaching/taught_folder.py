@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from edge_smmr.arrays import Size
 from edge_smmr.data.csv_writer import write_labels
 from edge_smmr.data.dataset import Sample
 from edge_smmr.data.doubtful import keep_doubtful
@@ -103,9 +104,9 @@ class TaughtFolder:
         self.save()
         return entries[-1]
 
-    def finish(self, entry: Entry, **about_all: object) -> None:
+    def finish(self, entry: Entry, frame_size: Size | None) -> None:
         del entry["unfinished"]
-        self.record |= about_all | {"untrained": True}
+        self.record |= {"frame_size": frame_size, "untrained": True}
         self.save()
         shutil.rmtree(self.work(entry))
 

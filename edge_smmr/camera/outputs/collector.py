@@ -11,6 +11,7 @@ from pathlib import Path
 from edge_smmr.camera.outputs.background import BackgroundWriter
 from edge_smmr.camera.outputs.log_file import lock_beside
 from edge_smmr.camera.result import Result
+from edge_smmr.errors import RunError
 from edge_smmr.files import write_atomic
 from edge_smmr.images import TAUGHT_SIDE, encode_jpeg, has_picture, shrink_to_fit, thumbnail
 from edge_smmr.sources.collected import MARKER, Collected, list_collected, make_collection
@@ -31,6 +32,7 @@ class Collector:
         self._kept = set(list_collected(folder))
         self._writer = BackgroundWriter(str(folder), self._consider, _BACKLOG) if is_live else None
         self._last = -math.inf
+        self._failure: str | None = None
 
     def write(self, result: Result, picture: Picture | None) -> None:
         if not picture or result.clock is None or result.status in _NOTHING_TO_LEARN:
@@ -43,13 +45,20 @@ class Collector:
         offer = Collected(time, round(result.novelty or 0, 1)), picture
         if self._writer:
             self._writer.put(offer)
-        else:
-            self._consider([offer])
+            return
+        try:
+            self._consider([offer])  # a recording can wait for the disk
+        except OSError as error:
+            self._failure = error.strerror
 
     def close(self) -> None:
         if self._writer:
             self._writer.close()
         self._lock.release()
+        if self._failure:
+            raise RunError(
+                f"{self._folder} lacks frames: {self._failure}. Make room, or choose another disk."
+            )
 
     def _consider(self, offers: list[tuple[Collected, Picture]]) -> None:
         for frame, picture in offers:

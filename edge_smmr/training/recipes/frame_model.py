@@ -19,7 +19,7 @@ from edge_smmr.training.settings import Settings
 
 _CHECKED_WEIGHT = 4  # a frame that a person checked, against one of the teacher's
 _CHUNK = 16
-_WARM_STEPS, _WARM_RATE = 0.3, 0.5  # of those from a random start
+_WARM_STEPS, _WARM_RATE = 0.25, 0.5  # of those from a random start
 
 
 class Draw:

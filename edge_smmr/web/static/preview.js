@@ -10,7 +10,7 @@ function showNumbers(state) {
   showStatus(byId("status"), state.status);
   byId("alert").textContent = raised(state).join(", ");
   byId("alert").hidden = !raised(state).length;
-  if (state.hasHistory) byId("report").hidden = false;
+  if (state.hasHistory && top === self) byId("report").hidden = false;
   byId("count").textContent = countText(state, state.count);
   byId("details").replaceChildren(...detailRows(state));
   byId("why").hidden = state.status === "ok";
