@@ -228,6 +228,30 @@ STREET_SCENE = [
 MERGED = [("bicycle", [90, 100, 55, 80]), STREET_SCENE[2], STREET_SCENE[3], STREET_SCENE[5]]
 
 
+def test_the_teachers_cab_and_load_are_one_truck_but_a_queue_is_not():
+    scene = [
+        ("car", [100, 130, 80, 80]),  # the cab, from the front
+        ("truck", [101, 95, 80, 75]),
+        ("truck", [400, 300, 200, 100]),  # from the side
+        ("car", [560, 305, 70, 98]),
+        ("bus", [300, 100, 90, 100]),
+        ("car", [315, 80, 55, 45]),  # behind it
+    ]
+    classes = TASKS["street"].classes
+
+    def teacher(image):
+        sure = np.eye(len(classes))[[classes.index(name) for name, _ in scene]]
+        return np.array([box for _, box in scene], float), sure
+
+    teacher.classes, teacher.pixels = classes, 800 * 600
+    found = Detector(teacher, classes)(np.zeros((600, 800, 3), np.uint8), Views())
+    assert [(classes[int(row[5])], row[:4].tolist()) for row in found] == [
+        ("truck", [100, 95, 81, 115]),
+        ("truck", [400, 300, 230, 103]),
+        *scene[4:],
+    ]
+
+
 def test_a_rider_is_one_object_in_labels_and_from_the_teacher():
     folder = write_images(Path("data"), frames_of("vehicle", 1))
     rows = (f"0.png,{name},{','.join(map(str, box))}\n" for name, box in STREET_SCENE)

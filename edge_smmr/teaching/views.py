@@ -11,6 +11,7 @@ from edge_smmr.arrays import Array, Image
 from edge_smmr.data.riders import merge_riders
 from edge_smmr.geometry import centres, overlaps
 from edge_smmr.images import size_of
+from edge_smmr.teaching.long_vehicles import join_pieces
 from edge_smmr.teaching.teacher import Teacher
 
 LOWEST_SCORE = 0.2
@@ -43,6 +44,13 @@ class Detector:
     wanted: list[str]
 
     def __call__(self, image: Image, views: Views) -> Array:
+        rows = self._in_all_views(image, views)
+        return join_pieces(rows, self._likely_names(rows))
+
+    def _likely_names(self, rows: Array) -> list[str]:
+        return [self.wanted[int(kind)] if score > _LIKELY else "" for *_, score, kind in rows]
+
+    def _in_all_views(self, image: Image, views: Views) -> Array:
         size, grid = np.array(size_of(image)), views.grid
         whole = _without_duplicates(self._look(image))
         for turns in range(1, views.turns):
@@ -94,8 +102,7 @@ class Detector:
 
     def _with_riders(self, rows: Array) -> Array:
         """A bicycle is harder to see than its rider, so the pair is as sure as either."""
-        names = [self.wanted[int(kind)] if score > _LIKELY else "" for *_, score, kind in rows]
-        rows[:, :4], hosts = merge_riders(rows[:, :4], names)
+        rows[:, :4], hosts = merge_riders(rows[:, :4], self._likely_names(rows))
         np.maximum.at(rows[:, 4], hosts, rows[:, 4])
         return rows[hosts == np.arange(len(rows))]
 
