@@ -101,7 +101,7 @@ class Bench:
                 "train",
                 "--task",
                 TASK_OF[scene.removesuffix("-by-day")],
-                self._by_day() if scene == "avenue-by-day" else self.data / scene / "train",
+                self.by_day() if scene == "avenue-by-day" else self.data / scene / "train",
                 "-o",
                 trained,
                 *options,
@@ -119,7 +119,7 @@ class Bench:
             cli("teach", "--task", task, "--source", footage, "-o", path.with_suffix(".pkl"))
         return path
 
-    def _by_day(self) -> Path:
+    def by_day(self) -> Path:
         """avenue's training frames from 09:00 to 16:59."""
         folder = self.out / "avenue-by-day"
         folder.mkdir(exist_ok=True)

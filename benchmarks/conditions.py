@@ -91,8 +91,12 @@ def summary(tallies: list[Tally]) -> str:
 
 
 def _nights(bench: Bench) -> Iterator[list[object]]:
-    models = [load(path) for path in bench.models("avenue-by-day")]
-    for split in ("test", "train"):  # no night of either is trained on
+    return nights_of(bench, bench.models("avenue-by-day"), "test", "train")  # none is trained on
+
+
+def nights_of(bench: Bench, paths: list[Path], *splits: str) -> Iterator[list[object]]:
+    models = list(map(load, paths))
+    for split in splits:
         tallies, dataset = [Tally() for _ in models], read_folder(bench.data / "avenue" / split)
         nights = [sample for sample in dataset.samples if not 5 <= hour_of(sample) < 22]
         for sample, image in replace(dataset, samples=nights).images():
