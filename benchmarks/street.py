@@ -133,7 +133,11 @@ def vehicles(bench: Bench) -> Iterator[list[object]]:
     """junction's two-wheelers and people are not labelled, so they are not in its truth."""
     for scene, lines, truth in (
         ("junction", {"y240": (0, 240, 960, 240)}, "in 6, out 7"),
-        ("highway", {f"y{y}": (0, y, 320, y) for y in (60, 150)}, "one truck"),
+        (
+            "highway",
+            {f"y{y}": (0, y, 320, y) for y in (60, 150)},
+            "a box truck, and a van with ladders",
+        ),
     ):
         video = bench.data / scene / "video.mp4"
         results = _count(bench.taught(scene, "street", video), video, *_flags("--line", lines))

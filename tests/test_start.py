@@ -6,7 +6,7 @@ import signal
 import tomllib
 from pathlib import Path
 
-from helpers import COMMAND, cli, json_lines, refused
+from helpers import COMMAND, cli, frames_of, json_lines, refused, write_images
 from teachers import detector_file, marked
 
 from benchmarks.services import Running, wait_for
@@ -68,6 +68,11 @@ def test_one_page_leads_from_footage_to_a_report(page):
 
     stamps = {path: path.stat().st_mtime_ns for path in Path("study").glob("[mr]*.*")}
     assert "report.html" in cli(*flags, "--no-browser").stdout
+    detector_file("marks.onnx")
+    flags[1] = write_images(Path("road"), frames_of("vehicle", 12))
+    assert "another view" in refused(*flags, "--no-browser")
+    assert tomllib.loads(Path("study/camera.toml").read_text()) == settings
+    assert "times of day are made up" in Path("study/report.html").read_text()
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
 
 

@@ -101,7 +101,7 @@ class Camera:
             )
         pickle_name = Path(counter.model.name).with_suffix(".pkl").name
         teach = teach_command(counter.layout.task, settings.source[0], pickle_name)
-        self.add(HealthLog(teach))
+        self.add(HealthLog(teach if stdout else None))
         self.add(self.latest)
 
     def add(self, output: Output) -> None:

@@ -9,6 +9,13 @@ from edge_smmr.tasks import TASKS
 
 def known_error(figures: Figures) -> Iterator[str]:
     """Sentences, from one camera's figures."""
+    if figures["made_up_times"]:
+        yield "Footage in this period had no date, so its dates and times of day are made up."
+    if blind := {name for name, line in figures["lines"].items() if not line["observed"]}:
+        yield (
+            f"Nothing could be counted at {', '.join(sorted(blind))}: the pictures were too far "
+            "apart, too crowded or too unclear to follow anything."
+        )
     for model in {str(model): model for model in figures["models"]}.values():
         yield from _of_model(model["model"], model["validation"], TASKS[model["task"]].unit)
     for line, check in figures["checks"].items():
@@ -17,7 +24,7 @@ def known_error(figures: Figures) -> Iterator[str]:
             f"Against a separate count of {check['truth']} crossings of {line}, its totals were "
             f"off by {check['error']}{share}."
         )
-    if unchecked := figures["lines"].keys() - figures["checks"].keys():
+    if unchecked := figures["lines"].keys() - figures["checks"].keys() - blind:
         yield (
             f"Totals at {', '.join(sorted(unchecked))} have not been checked against a separate "
             "count."

@@ -68,6 +68,7 @@ class CameraStudy:
     shapes: dict[tuple[str, str], Shape] = field(default_factory=dict)  # by kind and name
     heat: Array | None = None  # the mean count in each cell
     checks: dict[str, tuple[int, int]] = field(default_factory=dict)  # true crossings, and error
+    has_made_up_times: bool = False  # from a recording with no date
     # For each class, the bins in which a model that knows it was counting.
     known: dict[str, Array] = field(default_factory=dict)
 
@@ -162,6 +163,8 @@ def _read_camera(database: sqlite3.Connection, study: CameraStudy, is_cut: bool)
             share = max(0, min(time + length, period.end) - max(time, period.start)) / length
             cells = np.frombuffer(zlib.decompress(cells), "<f2").reshape(heat.shape)
             heat, weight = heat + cells.astype(float) * share * observed, weight + share * observed
+    undated = "SELECT 1 FROM undated WHERE camera = ? AND time < ? AND time + length > ?"
+    study.has_made_up_times = any(database.execute(undated, [study.name, period.end, period.start]))
     study.heat = heat / weight if weight else None
     for line, view, truth, error in database.execute("SELECT * FROM checks"):
         if line in used and view in used:

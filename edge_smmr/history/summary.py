@@ -30,6 +30,7 @@ def camera_figures(study: CameraStudy) -> Figures:
         "movements": {name: moves for name, s in lines.items() if (moves := _movements(s))},
         "occupancy": {name: _occupancy(study, s) for name, s in study.named("occupancy").items()},
         "models": [definition for _, definition in view.versions] if view else [],
+        "made_up_times": study.has_made_up_times,
         "checks": {
             n: {"truth": truth, "error": error} for n, (truth, error) in study.checks.items()
         },

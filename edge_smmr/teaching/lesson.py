@@ -37,7 +37,7 @@ from edge_smmr.training.train import fit
 DEFAULT_LIVE_SECONDS = 30 * 60
 _FEWEST_OBJECTS = 10
 _OCCUPIED_SHARE = 0.03
-_CALIBRATION_FRAMES = 4
+_CALIBRATION_FRAMES, _COMPARED = 4, 60
 _GLANCES, _GLANCE_EVERY = 8, 20  # while sampling, until one shows something; in sampled frames
 _SHOW_EVERY = 2.0  # seconds
 
@@ -49,6 +49,7 @@ class Lesson:
     roi: Array | None = None
     passes: int = PASSES  # of the teacher, for all new sources together
     is_watched: bool = False  # labels then reach the folder as they are made, for a page to show
+    is_one_view: bool = False  # another camera's footage is then refused
     views: Views | None = None  # if not chosen for each source
     notes: Entry = field(default_factory=dict)  # for each new source's entry in the record
 
@@ -161,7 +162,18 @@ class _Labelling:
             )
         self._check_size(size_of(read_image(next(iter(thumbs)))))
         sampling.require_fixed_camera(stacked := np.array(list(thumbs.values())), self._name)
+        if self._lesson.is_one_view and self._folder.finished:
+            self._require_same_view(stacked)
         return list(thumbs), stacked
+
+    def _require_same_view(self, thumbs: Array) -> None:
+        earlier = [s.path for entry in self._folder.finished for s in self._folder.samples(entry)]
+        known = [thumbnail(read_image(path)) for path in earlier[:: 1 + len(earlier) // _COMPARED]]
+        if known and not sampling.is_same_view(thumbs, np.array(known)):
+            raise InputError(
+                f"{self._name} shows another view than {self._folder.path}. For another camera, "
+                "choose another -o."
+            )
 
     def _check_size(self, size: Size) -> None:
         for what, other in (

@@ -36,6 +36,7 @@ _MOST_DECODED_PIXELS = 6000 * 1920 * 1080
 _SIZE = "size"
 _SOUGHT = 200
 _LEAST_STILLNESS = 0.3
+_SAME_VIEW = 0.14  # other scenes correlate up to 0.06, and a night with its day about 0.3
 
 
 def gather(
@@ -129,12 +130,21 @@ def _live(source: Device, duration: float, have: int) -> tuple[Iterator[Numbered
     return frames(), total - have
 
 
+def _edges(thumbs: Array) -> Array:
+    """[n, values], of unit length."""
+    gradients = np.swapaxes(np.gradient(thumbs, axis=(1, 2)), 0, 1)
+    edges = gradients.clip(-0.04, 0.04).reshape(len(thumbs), -1)
+    return edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1e-9)
+
+
+def is_same_view(thumbs: Array, others: Array) -> bool:
+    """In whatever light: some of the two's frames have their edges in the same places."""
+    return bool((_edges(thumbs) @ _edges(others).T).max() > _SAME_VIEW)
+
+
 def require_fixed_camera(thumbs: Array, name: str) -> None:
     """A fixed camera's edges stay where they are, over a fifth of the footage at a time."""
-    edges = np.clip(np.swapaxes(np.gradient(thumbs, axis=(1, 2)), 0, 1), -0.04, 0.04).reshape(
-        len(thumbs), -1
-    )
-    edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1e-9
+    edges = _edges(thumbs)
     lag = max(1, len(thumbs) // 5)
     if np.median((edges[lag:] * edges[:-lag]).sum(axis=1)) < _LEAST_STILLNESS:
         raise InputError(

@@ -26,10 +26,10 @@ from edge_smmr.history.recorder import keep_history
 from edge_smmr.history.study import read_study
 from edge_smmr.sources.recording import Videos
 from edge_smmr.sources.source import Source
-from edge_smmr.sources.urls import expand
+from edge_smmr.sources.urls import expand, redact
 from edge_smmr.teaching.lesson import Lesson
 from edge_smmr.teaching.plan import PASSES
-from edge_smmr.teaching.taught_folder import TaughtFolder, data_folder
+from edge_smmr.teaching.taught_folder import TaughtFolder, data_folder, turn_at_labels
 from edge_smmr.training.region import choose_region
 from edge_smmr.training.settings import Settings
 
@@ -75,10 +75,11 @@ class StudyFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         with self.taught.claimed():
             self._note()
-            self.settings.touch(0o600)  # an address may hold a password
             write_atomic(self.settings, text)
             passes, region = round(PASSES * self._share), choose_region([self.taught.path], None)
-            self._lesson = Lesson(self.taught, self.teacher, region, passes, is_watched)
+            self._lesson = Lesson(
+                self.taught, self.teacher, region, passes, is_watched, is_one_view=True
+            )
             yield
 
     def catch_up(self) -> Iterator[str]:
@@ -87,6 +88,7 @@ class StudyFolder:
         # A camera is watched once, however often the command is run.
         if not (self.source.is_live and self.taught.finished):
             self._lesson.add([self.source], self.duration)
+        self._name_source()
         yield from self.train_if_due()
         yield from self.count_if_due()
 
@@ -100,7 +102,6 @@ class StudyFolder:
             shapes = shapes.fitted(own.size or size)
         document = tomlkit.parse(text)
         document["task"], document["model"] = self.taught.task.name, self.exported.name
-        document["source"] = [self._in_settings(name) for name in self.names]
         for kind in ("zones", "lines"):
             for name, points in getattr(shapes, kind).items():
                 document.setdefault(kind, tomlkit.table())[name] = points.ravel().tolist()
@@ -176,8 +177,16 @@ class StudyFolder:
         history, own.start = HistorySettings(self.history), self.began or own.start
         return replace(own, source=self.names, history=history, save_video=self.video, **unused)
 
-    def _in_settings(self, name: str) -> str:
-        return name if self.source.is_live else str(Path(expand(name)).resolve())
+    def _name_source(self) -> None:
+        """In camera.toml, once its footage has been accepted."""
+        is_live = self.source.is_live
+        names = [name if is_live else str(Path(expand(name)).resolve()) for name in self.names]
+        with turn_at_labels(self.taught.path):
+            document = tomlkit.parse(self.settings.read_text(encoding="utf-8-sig"))
+            document["source"] = names
+            if is_live and redact(names[0]) != names[0]:
+                self.settings.chmod(0o600)  # it holds a password
+            write_atomic(self.settings, tomlkit.dumps(document))
 
     def _labels_digest(self) -> str:
         return digest_of(*table_files(self.taught.path))

@@ -18,7 +18,7 @@ from edge_smmr.data.folder import read_folder
 from edge_smmr.data.formats.csv_labels import find_table
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key, write_atomic
-from edge_smmr.tasks import Task, get_task
+from edge_smmr.tasks import LIVE_TASKS, Task, get_task
 
 FORMAT_VERSION = 2
 RECORD, _WORK = "teach.json", ".work"
@@ -40,12 +40,13 @@ class TaughtFolder:
     def __init__(self, path: Path, task: str | None, classes: Sequence[str] = ()) -> None:
         """`classes` are of the teacher's. With none, or no task, they are the folder's own."""
         self.path = path
+        if task not in (None, *LIVE_TASKS):
+            raise InputError(
+                f"No teacher knows the task {task!r}. Choose from {', '.join(LIVE_TASKS)}, or use "
+                "`edge-smmr train` with labels."
+            )
         self.record = _read_record(path, task)
         self.task: Task = get_task(self.record["task"])
-        if not self.task.classes:
-            raise InputError(
-                f"No teacher knows the {task} task. Use `edge-smmr train` with labels."
-            )
         chosen = list(dict.fromkeys(name.casefold() for name in classes))
         self.classes: list[str] = self.record.get("classes", self.task.classes)
         if chosen and not self.record["sources"]:

@@ -24,6 +24,7 @@ _MOST_CONNECTIONS = 32
 _OWN_PORTS, _PORTS_TRIED = range(20000, 30000), 20  # below those that systems hand out
 _MAX_BODY = 4 * 2**20
 _SHORTEST_TOKEN = 12
+_CLOSE_SECONDS = 3
 _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 _SELF_CONTAINED = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
@@ -103,7 +104,7 @@ class Server(socketserver.ThreadingTCPServer):
         self.routes, self.token = routes, token
         self.assets = {item.name for item in (files("edge_smmr.web") / "static").iterdir()}
         self._connections: list[socket.socket] = []  # the oldest first
-        self._counting = threading.Lock()
+        self._counting = threading.Condition()
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__((host, port), _Handler)
@@ -118,6 +119,12 @@ class Server(socketserver.ThreadingTCPServer):
     def close(self) -> None:
         self.shutdown()
         self.server_close()
+        # A thread that is inside OpenCV when Python exits aborts the process.
+        with self._counting:
+            for connection in self._connections:
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RD)
+            self._counting.wait_for(lambda: not self._connections, _CLOSE_SECONDS)
 
     def open_in_browser(self) -> None:
         import webbrowser  # a device has no use for it
@@ -140,6 +147,7 @@ class Server(socketserver.ThreadingTCPServer):
         finally:
             with self._counting, suppress(ValueError):
                 self._connections.remove(request)
+                self._counting.notify()
 
 
 def local_server(routes: Routes, port: int | None, identity: int) -> Server:

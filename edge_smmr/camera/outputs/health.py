@@ -26,8 +26,9 @@ _TEACHABLE = {"too_dark", "poor_visibility", "scene_changed"}
 class HealthLog:
     """Each cause is mentioned once in ten minutes, however often it comes and goes."""
 
-    def __init__(self, teach_command: str) -> None:
-        self._teach = f" To add these conditions to the model, run on a desktop: {teach_command}"
+    def __init__(self, teach_command: str | None) -> None:
+        advice = f" To add these conditions to the model, run on a desktop: {teach_command}"
+        self._teach = advice if teach_command else ""
         self._complaints: dict[object, Occasional] = defaultdict(Occasional)
         self._owes_recovery = False
         self._raised: dict[str, bool] = {}
