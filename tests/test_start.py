@@ -19,7 +19,7 @@ def test_one_page_leads_from_footage_to_a_report(page):
     with write_video(Path("door.mp4"), (640, 480), 10) as write:
         for index, (image, _) in enumerate(marked(60, every=1)):
             write(image, index / 10)
-    flags = ["start", "door.mp4", "--teacher", detector_file("marks.onnx"), "--effort", "0.04"]
+    flags = ["start", "door.mp4", "--teacher", detector_file("marks.onnx"), "--effort", "0.02"]
     flags += ["--zone", "left=0,0,320,480"]
     command, no_browser = [*COMMAND, *flags, "--task", "crowd"], os.environ | {"BROWSER": "true"}
     labels = page.frame_locator("#label")

@@ -38,7 +38,7 @@ def test_class_folders_with_a_rare_class_give_a_crop_model(road):
                 cv2.imwrite(
                     f"train/{actor.label}/{index}-{actor.track}.png", crop(image, actor.box)
                 )
-    scores = scores_of("vehicle", Path("train"), road, effort=0.15)
+    scores = scores_of("vehicle", Path("train"), road, effort=0.1)
     assert scores["error"] < 0.1
     assert scores["confusion"]["bus"]["bus"] > 0.7 * sum(scores["confusion"]["bus"].values())
 

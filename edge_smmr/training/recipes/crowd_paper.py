@@ -65,7 +65,9 @@ def train(dataset: Dataset, settings: Settings) -> Trained:
         "steps": [segments.to_step(), *to_steps(model)],
         "first_filters": filters,
         # Its features are slow, so it gets few trials.
-        "monitor": fit_monitor(footage, filters, count, replace(settings, effort=0.1)),
+        "monitor": fit_monitor(
+            footage, filters, count, replace(settings, effort=settings.effort / 10)
+        ),
     }
     probes = probe_frames(footage.size, rng)[:2]
     return Trained(info, "pipeline_count", parts, probes, {"count": count(probes)})
