@@ -25,7 +25,7 @@ def command(
     demo = Demo(get_task(task), Path("demo") / task, effort)
     demo.make_model()
     (_show_study if task == "street" else _show_counts)(demo)
-    print(f"For your own camera: edge-smmr teach --task {task} --source my-camera.mp4")
+    print(f"For your own camera: edge-smmr start --task {task} my-camera.mp4")
 
 
 def _show_study(demo: "Demo") -> None:
