@@ -1,6 +1,8 @@
 """The program: `edge-smmr`, or `python -m edge_smmr`."""
 
+import os
 import sys
+from contextlib import suppress
 
 
 def run() -> None:
@@ -9,7 +11,10 @@ def run() -> None:
 
         main()
     except KeyboardInterrupt:
-        sys.exit(130)
+        # Files are closed by now, but JAX may still be compiling, which crashes an orderly exit.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(130)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,6 @@ import os
 
 # Two test processes share the cores; thread pools in each would only wait on one another.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# Short trainings spend much of their time compiling.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the program is started hundreds of times
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
