@@ -119,9 +119,13 @@ class StudyFolder:
 
     @property
     def needs_training(self) -> bool:
-        """Also once a label has been corrected."""
-        is_there = self.model.exists() and self.exported.exists()
-        return not is_there or self._state.get("trained") != self._labels_digest()
+        """Also once a label has been corrected, unless `teach` has made a model since."""
+        if not (self.model.exists() and self.exported.exists()):
+            return True
+        if self._state.get("model") == digest_of(self.model):
+            return self._state.get("trained") != self._labels_digest()
+        made = self.model.stat().st_mtime
+        return any(table.stat().st_mtime > made for table in table_files(self.taught.path))
 
     def train_if_due(self) -> Iterator[str]:
         if self.needs_training:
@@ -129,7 +133,7 @@ class StudyFolder:
             labels = self._labels_digest()
             settings = Settings(self.seed, effort=self.effort * self._share)
             self._lesson.save(self._lesson.train(settings), self.model)
-            self._note(trained=labels)
+            self._note(trained=labels, model=digest_of(self.model))
 
     def count_if_due(self) -> Iterator[str]:
         """Again once the model or a shape has changed."""
