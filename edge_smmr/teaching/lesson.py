@@ -32,6 +32,7 @@ from edge_smmr.training.footage import inside
 from edge_smmr.training.holdout import FEWEST_SAMPLES
 from edge_smmr.training.region import remember_region
 from edge_smmr.training.settings import Settings
+from edge_smmr.training.train import fit
 
 DEFAULT_LIVE_SECONDS = 30 * 60
 _FEWEST_OBJECTS = 10
@@ -70,8 +71,6 @@ class Lesson:
 
     def train(self, settings: Settings, dataset: Dataset | None = None) -> Trained:
         """A class that the teacher never saw is thin too."""
-        from edge_smmr.training.train import fit  # JAX is slow to load, and a page is waiting
-
         trained = fit(self.folder.task, dataset or self.dataset(), replace(settings, roi=self.roi))
         if trained.info.classes and (
             absent := set(self.folder.classes) - set(trained.info.classes)
