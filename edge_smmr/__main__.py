@@ -1,8 +1,6 @@
 """The program: `edge-smmr`, or `python -m edge_smmr`."""
 
-import os
 import sys
-from contextlib import suppress
 
 
 def run() -> None:
@@ -11,10 +9,7 @@ def run() -> None:
 
         main()
     except KeyboardInterrupt:
-        # Files are closed by now, but JAX may still be compiling, which crashes an orderly exit.
-        with suppress(OSError):
-            sys.stdout.flush()
-        os._exit(130)
+        sys.exit(130)
 
 
 if __name__ == "__main__":

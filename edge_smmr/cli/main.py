@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import signal
 import sys
 from collections import Counter
 from importlib import import_module
@@ -12,6 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 from edge_smmr import __version__
+from edge_smmr.cli.interrupt import exit_at_once, on_interrupt
 from edge_smmr.console import log
 from edge_smmr.errors import InputError, RunError
 
@@ -91,8 +93,14 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, on_interrupt)
     try:
         _build_app(sys.argv[1:])(prog_name="edge-smmr")
+    except SystemExit as end:
+        if end.code == 130:  # how Typer ends on Ctrl-C; files are closed by now
+            exit_at_once()
+        raise
     except InputError as error:
         _fail(error, 2)
     except RunError as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from edge_smmr.cli.interrupt import on_interrupt
 from edge_smmr.cli.options import (
     Began,
     Classes,
@@ -79,7 +80,7 @@ def command(
         effort,
     )
     # Started from a script, it may have inherited an ignored SIGINT.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGINT, on_interrupt)
     with study.opened(shapes, browser):
         if not browser:
             for _ in study.catch_up():
