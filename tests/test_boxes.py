@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers import write_images
+from spox import Tensor, argument
 
 from benchmarks.altered import alter
 from edge_smmr.data import synthetic
@@ -14,14 +15,18 @@ from edge_smmr.data.pictures import place_shapes
 from edge_smmr.errors import RunError
 from edge_smmr.evaluation.evaluate import evaluate
 from edge_smmr.evaluation.report import write_report
-from edge_smmr.export.boxes import BOX, CLASSES
+from edge_smmr.export.boxes import BOX, CLASSES, best_peaks
 from edge_smmr.export.writer import to_onnx_bytes
+from edge_smmr.geometry import overlaps
+from edge_smmr.graphs.ops import build_model, floats
 from edge_smmr.runtime import Model
+from edge_smmr.runtime.session import open_session
 from edge_smmr.training.recipes import boxes
 from edge_smmr.training.scores import box_scores, match_boxes
 from edge_smmr.training.settings import Settings
 
 ROAD = synthetic.background("vehicle")
+COLOURS = [[200, 40, 40], [30, 30, 160], [40, 180, 220]]
 
 
 def street(frames, seed):
@@ -103,3 +108,37 @@ def test_export_notices_wrong_weights(trained, outputs, name):
     weights.reshape(*weights.shape[:2], 4, -1)[..., outputs] = 0
     with pytest.raises(RunError, match=name):
         to_onnx_bytes(broken)
+
+
+def test_small_objects_in_neighbouring_places_are_both_candidates():
+    heat = np.zeros((1, 1, 8, 12), np.float32)
+    heat[..., 3, [2, 3, 8, 9, 10]] = 9, 8, 7, 6, 10
+    small, region = np.ones_like(heat), np.ones((8, 12), bool)
+    region[:, 10:] = False  # so the place beside the hottest may be the same object
+
+    def candidates(small):
+        maps = argument(Tensor(np.float32, heat.shape))
+        scores, places = best_peaks(maps, region, 4, floats(small))
+        graph = build_model({"heat": maps}, {"scores": scores, "places": places})
+        scores, places = open_session(graph.SerializeToString()).run(None, {"heat": heat})
+        return (places[scores > 0.5] % 12).tolist()
+
+    assert candidates(small) == [2, 3, 8]
+    assert candidates(0 * small) == [2, 8]
+
+
+def test_the_gates_tell_small_objects_from_large_ones(trained):
+    """With no suppression, a person's neighbouring places give boxes too, but a bus's do not."""
+    loose = deepcopy(trained)
+    loose.parts["overlap"], loose.info.threshold = 1.1, 0.03
+    model, found = Model(to_onnx_bytes(loose)), {}
+    for label in ("person", "bus"):
+        found[label] = 0
+        for y in range(200, 300, 9):
+            actor = synthetic.Actor(0, label, 60 if label == "person" else 260, y, 0, 0, COLOURS)
+            synthetic.draw_actor(image := ROAD.copy(), actor)
+            boxes = np.array([each.box for each in model.predict(image).objects])
+            found[label] += (overlaps(boxes, np.array([actor.box])) > 0.3).sum()
+    print(found)
+    assert found["person"] > 1.5 * 12
+    assert 12 <= found["bus"] < 1.3 * 12

@@ -54,7 +54,7 @@ def test_the_pickle_is_plain_data(demo):
             return super().find_class(module, name)
 
     with (demo[0] / "model.pkl").open("rb") as file:
-        assert OnlyNumpy(file).load()["format_version"] == 3
+        assert OnlyNumpy(file).load()["format_version"] == 4
 
 
 def test_grey_portrait_counts_in_a_region(demo, plaza):
@@ -94,11 +94,11 @@ def test_the_same_seed_gives_the_same_file(plaza):
     assert first == second
 
 
-def test_the_paper_recipe_runs_through_the_camera(demo):
-    folder = demo[0]
-    trained = train(TASKS["crowd"], [folder / "train"], Settings(effort=0.02), "paper")
+def test_the_paper_recipe_runs_through_the_camera(plaza):
+    synthetic.write_split(Path("train"), "crowd", 90, seed=1, every=8)
+    trained = train(TASKS["crowd"], [Path("train")], Settings(effort=0.02), "paper")
     Path("model.onnx").write_bytes(to_onnx_bytes(trained))
-    assert evaluate(Model(Path("model.onnx")), folder / "test").scores["mae"] < 1.5
+    assert evaluate(Model(Path("model.onnx")), plaza).scores["mae"] < 1.5
     write_images(Path("frames"), [*frames_of("crowd", 1), np.zeros((480, 640, 3), np.uint8)])
     seen, black = json_lines(
         "camera", "--task", "crowd", "--source", "frames", "--zone", "all=0,0,640,480"

@@ -21,6 +21,8 @@ from edge_smmr.graphs.mixture import fold_rbf_gates, linear_experts, mix
 from edge_smmr.graphs.ops import degrees, floats, ints, linear, shape_of, take, tile_bank
 from edge_smmr.models.layers import Bank, Network
 
+_SMALL_MARGIN = 0.8  # in logits; the gates are taught this lead at a side of four places
+
 
 def _convolve(x: Var, layer: Bank, bias: Var | None) -> Var:
     return op.conv(
@@ -100,7 +102,8 @@ def box_outputs(image: Var, parts: BoxParts) -> dict[str, Var]:
     biases = network["expert_biases"].reshape(len(network["expert_biases"]), split**2, -1)
     weights = network["expert_weights"].reshape(-1, *biases.shape)
     heat, gates = _mixed_map(x, logits, weights[..., 0], biases[..., 0], split)
-    scores, places = best_peaks(heat, parts["region"], parts["most_boxes"])
+    small = None if parts["peaks_only"] else _holds_small(x, network)
+    scores, places = best_peaks(heat, parts["region"], parts["most_boxes"], small)
     if parts["novelty_discount"]:
         scores = discount_novel(scores, judged["novelty"], parts["novelty_discount"])
 
@@ -111,8 +114,17 @@ def box_outputs(image: Var, parts: BoxParts) -> dict[str, Var]:
     answers = _in_every_cell(x, weights[..., 1:].swapaxes(2, 3), biases[..., 1:].swapaxes(1, 2))
     chosen = _gather(answers, 2, place_in_cell * height * width + cell, places)
     described, _ = mix(_gather(logits, 1, cell, places), chosen)
-    outputs = decode_boxes(described, scores, places, parts["region"].shape)
+    outputs = decode_boxes(described, scores, places, parts["region"].shape, parts["overlap"])
     return {**outputs, **judged, "gates": gates}
+
+
+def _holds_small(x: Var, network: Network) -> Var:
+    """[N, 1, rows, columns]: above 0 where the gates lean to the expert for small objects."""
+    weights, biases = fold_rbf_gates(network["centres"], network["width"], network["log_priors"])
+    split = network["split"]
+    lead = weights[:, 1] - weights[:, -1], biases[1] - biases[-1] + _SMALL_MARGIN
+    in_places = (np.repeat(part, split**2, axis=-1) for part in lead)
+    return op.depth_to_space(op.relu(_in_every_cell(x, *in_places)), blocksize=split)
 
 
 def _gather(maps: Var, kept_axes: int, positions: Any, places: Var) -> Var:

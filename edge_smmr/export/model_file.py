@@ -15,7 +15,7 @@ from edge_smmr.files import write_atomic
 from edge_smmr.runtime.metadata import ModelInfo
 
 FORMAT = "edge-smmr"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_BYTES = 2**30
 
 _NUMPY_CORE = {
@@ -106,6 +106,8 @@ def load_model(path: Path, trust: bool = False) -> Trained:
             _upgrade_format_1(stored["family"], stored["parts"])
         if stored["format_version"] <= 2 and stored["family"] == "dense_boxes":
             stored["parts"]["novelty_discount"] = 0.0
+        if stored["format_version"] <= 3 and stored["family"] == "dense_boxes":
+            stored["parts"] |= {"overlap": 0.5, "peaks_only": True}
         rest = (stored[name] for name in ("family", "parts", "probe_inputs", "probe_outputs"))
         return Trained(ModelInfo(**stored["info"]), *rest)
     except (KeyError, TypeError) as error:

@@ -41,6 +41,8 @@ class DensityParts(FrameParts):
 class BoxParts(FrameParts):
     most_boxes: int
     novelty_discount: float
+    overlap: float  # the IoU above which a better box suppresses another
+    peaks_only: bool  # else small objects may be in neighbouring places
 
 
 class CropParts(TypedDict):

@@ -51,13 +51,15 @@ STEPS = 15000
 _STEPS_A_FRAME, _FEWEST_STEPS = 30, 10000  # even a few frames have all the weather to learn
 # The experts besides the empty one share objects out by size, between these sides in places.
 _SMALL, _LARGE = 1.6, 6.0
+_OVERLAP = 0.35  # IoU. Neighbouring places give loose copies of a small object's box
 THRESHOLDS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55)
-# A few held-out frames say little, so the threshold leaves the usual one only for this much F1
-# for each unit. A street's small objects score low, and its held-out counts fall short at 0.4.
-_USUAL, _PULL = {"vehicle": 0.4, "street": 0.3}, 0.5
+# Counts are about unbiased at the usual threshold. A few held-out frames say little, so it moves
+# only for this much F1 for each unit.
+_USUAL, _PULL = 0.35, 0.5
+_BIAS_COST = 0.25  # in F1, for a total count that is off by all of itself
 # Unseen nights add false boxes, so scores fall by this share in a novel frame. Any more would lose
 # distant objects at dusk.
-_NOVELTY_DISCOUNT = 0.1
+_NOVELTY_DISCOUNT = 0.2
 _TOLERATED_SHARE = 0.25  # of the objects, that conditions may hide or invent; F1 is then about 0.75
 
 _COMMON = 0.4  # the share of the frames, from which a class is not rare
@@ -91,6 +93,8 @@ def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Traine
         "network": network.fold(params),
         "region": examples.region,
         "novelty_discount": 0.0,  # until there is a monitor to give the novelty
+        "overlap": _OVERLAP,
+        "peaks_only": False,
         "most_boxes": min(max(48, round(1.5 * busiest)), 200, examples.region.size),
     }
     validation: Scores = {
@@ -103,7 +107,7 @@ def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Traine
         return _detector(parts, footage)
 
     def at_checkpoint(params: Params) -> None:
-        validation.update(_best_threshold(detector(params), footage, held, classes, _USUAL[task]))
+        validation.update(_best_threshold(detector(params), footage, held, classes))
         draw.admit_all()
         examples.settle()
 
@@ -157,15 +161,13 @@ def _detector(parts: BoxParts, footage: Footage) -> Detector:
     return lambda image: session.run(["boxes", "scores", "probabilities"], {"image": image[None]})
 
 
-def _best_threshold(
-    detect: Detector, footage: Footage, held: Array, classes: list[str], usual: float
-) -> Scores:
+def _best_threshold(detect: Detector, footage: Footage, held: Array, classes: list[str]) -> Scores:
     """The held-out scores at the best threshold, and that threshold."""
     samples: list[Sample] = [
         s.keeping(footage.in_region(np.asarray(s.points))) for s in compress(footage.samples, held)
     ]
     answers = [detect(image) for image in footage.images[held]]
-    tried = []
+    tried, total = [], max(1, sum(len(sample.object_labels) for sample in samples))
     for threshold in THRESHOLDS:
         matchings, named = [], []
         for sample, (boxes, scores, probabilities) in zip(samples, answers, strict=True):
@@ -175,8 +177,10 @@ def _best_threshold(
             named.append([classes[best] for best in probabilities[found].argmax(axis=1)])
         result = box_scores(matchings, named, [sample.object_labels for sample in samples])
         result.pop("confusion", None)
-        tried.append({**result, "threshold": threshold})
-    return max(tried, key=lambda scores: scores["f1"] - _PULL * abs(scores["threshold"] - usual))
+        bias = abs(sum(map(len, named)) / total - 1)
+        merit = result["f1"] - _BIAS_COST * bias - _PULL * abs(threshold - _USUAL)
+        tried.append((merit, {**result, "threshold": threshold}))
+    return max(tried, key=lambda pair: pair[0])[1]
 
 
 def _best_boxes(maps: Array, region: Array) -> dict[str, Array]:
