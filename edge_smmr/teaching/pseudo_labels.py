@@ -8,9 +8,11 @@ from edge_smmr.arrays import Array
 from edge_smmr.geometry import overlaps
 from edge_smmr.tasks import is_person
 from edge_smmr.teaching.changes import Changes
+from edge_smmr.teaching.views import without_duplicates
 
 # By the kind of labels. In a crowd, doubtful boxes stand in for the people whom others hide.
 _THRESHOLD_RANGES = {"points": (0.63, 0.95), "boxes": (0.85, 0.95)}
+_DUPLICATE = {"points": 1.0, "boxes": 0.5}  # IoU
 _DOUBTFUL = 0.5  # the score from which a box is not taught as background
 _WITHIN = 0.6  # of a doubtful box in a sure one, from which it is the same object
 _BLOB_AREAS = (0.5, 3)  # times the lower and the upper quartile of the sure boxes' areas
@@ -30,6 +32,7 @@ def decide(
     thresholds = np.clip(_quantiles(found, classes), *_THRESHOLD_RANGES[kind])
     if changes:
         found = [_agreed(index, found, changes) for index in range(len(found))]
+    found = [without_duplicates(rows, _DUPLICATE[kind]) for rows in found]
     sure = [rows[rows[:, 4] >= thresholds[rows[:, 5].astype(int)]] for rows in found]
     ignored = [
         unsure[overlaps(unsure, own[:, :4], over_union=False).max(axis=1, initial=0) < _WITHIN]

@@ -52,10 +52,10 @@ class Detector:
 
     def _in_all_views(self, image: Image, views: Views) -> Array:
         size, grid = np.array(size_of(image)), views.grid
-        whole = _without_duplicates(self._look(image))
+        whole = without_duplicates(self._look(image))
         for turns in range(1, views.turns):
-            turned = _without_duplicates(self._look_turned(image, turns))
-            whole = _without_duplicates(np.vstack([whole, turned]), _SAME_IN_ANOTHER_VIEW)
+            turned = without_duplicates(self._look_turned(image, turns))
+            whole = without_duplicates(np.vstack([whole, turned]), _SAME_IN_ANOTHER_VIEW)
         if grid == 1:
             return whole
         tile = size / (grid - (grid - 1) * _OVERLAP)
@@ -75,7 +75,7 @@ class Detector:
         tiled = np.vstack(found)
         large = whole[(whole[:, 2:4] > 1.8 * margin).any(axis=1)]
         rivals = overlaps(large[:, :4], tiled[:, :4]) * (tiled[:, 4] > _LIKELY)
-        return _without_duplicates(np.vstack([tiled, large[rivals.max(axis=1, initial=0) < 0.5]]))
+        return without_duplicates(np.vstack([tiled, large[rivals.max(axis=1, initial=0) < 0.5]]))
 
     def _look_turned(self, image: Image, turns: int) -> Array:
         """Anticlockwise, in quarters."""
@@ -107,6 +107,6 @@ class Detector:
         return rows[hosts == np.arange(len(rows))]
 
 
-def _without_duplicates(rows: Array, same: float = _SAME_OBJECT) -> Array:
+def without_duplicates(rows: Array, same: float = _SAME_OBJECT) -> Array:
     rows = rows[np.argsort(-rows[:, 4], kind="stable")]
     return rows[~np.tril(overlaps(rows[:, :4], rows[:, :4]) > same, -1).any(axis=1)]
