@@ -122,7 +122,11 @@ def test_finding_the_model(plaza):
         "edge-smmr teach --task crowd --source 'rtsp://me:${CAMERA_PASSWORD}@127.0.0.1:9/a'"
         in message
     )
+    assert "edge-smmr start --task crowd 'rtsp://me:${CAMERA_PASSWORD}@" in message
     arguments = ("camera", "--task", "crowd", "--source", plaza / "video.mp4")
+    Path("study").mkdir()
+    shutil.copy(CROWD, "study")
+    assert cli(*arguments).stdout
     Path("data-home/edge-smmr").mkdir(parents=True)
     shutil.copy(CROWD, "data-home/edge-smmr")
     shutil.copy(VEHICLE, "model.onnx")

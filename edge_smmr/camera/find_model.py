@@ -12,12 +12,17 @@ from edge_smmr.runtime import Model, load
 from edge_smmr.sources.urls import redact
 from edge_smmr.tasks import LIVE_TASKS
 
+STUDY = Path("study")  # where `start` saves, unless told otherwise
 _LARGEST_MODEL = 20 * 2**20  # so that other people's big files are not opened to be passed over
 
 
-def teach_command(task: str, source: str, output: str = "model.pkl") -> str:
+def teach_command(task: str, source: str, output: str) -> str:
+    return _command(["teach", "--task", task, "--source"], source, "-o", output)
+
+
+def _command(before: list[str], source: str, *after: str) -> str:
     hidden = redact(source, "${CAMERA_PASSWORD}")
-    command = shlex.join(["edge-smmr", "teach", "--task", task, "--source", hidden, "-o", output])
+    command = shlex.join(["edge-smmr", *before, hidden, *after])
     return command if hidden == source else f"{command}  (with the password in CAMERA_PASSWORD)"
 
 
@@ -34,10 +39,11 @@ def load_for_task(path: Path, task: str | None, stretch: bool) -> Model:
 def find_model(
     task: str | None, source: str, stretch: bool, other_than: Path | None = None
 ) -> Model:
-    """The one model for the task in the working directory or, with none there, the user's."""
+    """The one model for the task in the working directory or, with none there, in the user's
+    folder or in that of `start`."""
     tasks = [task] if task else LIVE_TASKS
     kind = " or ".join(tasks)
-    folders = [Path(), user_data_path("edge-smmr", appauthor=False)]
+    folders = [Path(), user_data_path("edge-smmr", appauthor=False), STUDY]
     problems = []
     for folder in filter(Path.is_dir, folders):
         found = []
@@ -65,12 +71,10 @@ def find_model(
         if unexported
         else ""
     )
-    output = (
-        f"{tasks[0]}.pkl"
-        if Path("model.pkl").exists() or Path("model.onnx").exists()
-        else "model.pkl"
-    )
+    start = _command(["start", "--task", tasks[0]], source)
+    is_taken = Path("model.pkl").exists() or Path("model.onnx").exists()
+    teach = teach_command(tasks[0], source, f"{tasks[0]}.pkl" if is_taken else "model.pkl")
     raise InputError(
         f"There is no {kind} model here or in {folders[1]}. Make one, on a desktop:\n  "
-        f"{teach_command(tasks[0], source, output)}{export}{''.join(problems)}"
+        f"{start}\nor, for the model alone:\n  {teach}{export}{''.join(problems)}"
     )
