@@ -38,8 +38,9 @@ def write_video(
         settings = {"preset": "superfast", "crf": str(crf), "bf": "0"}
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), settings)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = even
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+        codec = stream.codec_context
+        codec.width, codec.height = even
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
         stream.codec_context.thread_count = 1  # the same bytes on every machine
         last = -1
 
