@@ -5,6 +5,7 @@ import shutil
 from collections import Counter as Tally
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,14 +18,18 @@ from benchmarks.services import Running, wait_for
 from edge_smmr.camera import Counter
 from edge_smmr.camera.outputs.collector import MOST_NOVEL, MOST_USUAL, worth_keeping
 from edge_smmr.cli import teach
+from edge_smmr.data import synthetic
+from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError
-from edge_smmr.export.model_file import load_model
+from edge_smmr.export.model_file import load_model, save_model
 from edge_smmr.files import write_atomic
+from edge_smmr.images import resize
 from edge_smmr.runtime import load
 from edge_smmr.sources.collected import Collected, list_collected
 from edge_smmr.sources.source import Source
 from edge_smmr.teaching.lesson import Lesson
 from edge_smmr.teaching.taught_folder import TaughtFolder
+from edge_smmr.training.footage import checksum
 
 
 def test_the_kept_frames_are_bounded_fair_and_hold_the_most_novel():
@@ -94,6 +99,30 @@ def test_a_refresh_replaces_a_stale_model_and_keeps_a_good_one(monkeypatch, caps
     monkeypatch.setattr(Lesson, "train", lambda *_: replace(stale))
     assert "(worse)" in refreshed(3)
     assert Path("model.onnx").read_bytes() == good
+
+
+def test_a_model_from_labels_is_refreshed_beside_those_labels(monkeypatch, plaza):
+    synthetic.write_split(Path("other"), "crowd", 12, seed=3)
+    model, given = load_model(CROWD_2.with_suffix(".pkl")), read_folder(plaza)
+    model.info.trained_on = [checksum(resize(x, model.info.input_size)) for _, x in given.images()]
+    model.info.region = ["1110"]
+    save_model(model, Path("model.pkl"))
+    cli(*PEOPLE, "--source", stills("later", 24, 2), "--collect", "kept")
+    refresh = partial(teach.command, ["kept"], teacher=detector_file("marks.onnx"))
+    for labels, message in ((None, "Add --labels"), (Path("other"), "not trained on other")):
+        with pytest.raises(InputError, match=message):
+            refresh(labels=labels)
+    assert not Path("model-data").exists()
+
+    offered = []
+    monkeypatch.setattr(Lesson, "train", lambda _, __, data: offered.extend(data.samples) or model)
+    refresh(labels=plaza)
+    old, new = ([s for s in offered if s.origin == origin] for origin in ("given", "model"))
+    assert np.vstack([s.points for s in old]) == pytest.approx(
+        np.vstack([s.points for s in given.samples]), abs=0.01
+    )
+    assert len(new) == 18
+    assert 400 < np.vstack([s.points for s in new])[:, 0].max() <= 480
 
 
 def test_a_counter_takes_a_model_of_its_own_kind_and_keeps_its_totals():

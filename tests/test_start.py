@@ -55,6 +55,18 @@ def test_one_page_leads_from_footage_to_a_report(page):
         wait_for(lambda: "Volumes" in Path("study/report.html").read_text())
         page.click("[data-view=result]")
         report.get_by_text("Volumes").first.wait_for()
+        first_model = Path("study/model.onnx").read_bytes()
+        assert page.is_hidden("#train")
+        page.click("[data-view=label]")
+        labels.locator("[data-tool=labels]").click()
+        labels.locator("#typed-count").fill("9")
+        labels.locator("#typed-count").press("Enter")
+        page.click("#train")
+        page.wait_for_selector("[data-step=train][aria-current]")
+        page.wait_for_selector("[data-step=done][aria-current]", timeout=240_000)
+        assert Path("study/model.onnx").read_bytes() != first_model
+        assert page.is_hidden("#train")
+        page.click("[data-view=result]")
         device = page.inner_text("#command").split()
         assert second.stop(signal.SIGINT) == 0
 

@@ -42,6 +42,13 @@ def command(
             "or how much of a video to use."
         ),
     ] = None,
+    labels: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="To refresh a model that `train` made: its labelled data. Needed only once.",
+        ),
+    ] = None,
     classes: Classes = None,
     roi: Roi = None,
     teacher: Teacher = DEFAULT_TEACHER,
@@ -55,6 +62,7 @@ def command(
     Given a folder from `camera --collect`, it refreshes the model, if that makes it better.
     """
     from edge_smmr.data.folder import read_roi
+    from edge_smmr.export.model_file import load_model
     from edge_smmr.sources.collected import is_collection
     from edge_smmr.sources.source import Source
     from edge_smmr.teaching.lesson import Lesson
@@ -66,29 +74,36 @@ def command(
     check_pickle_name(output)
     check_writable(output)
     path, exported = data_folder(output), output.with_suffix(".onnx")
-    if (output.exists() or exported.exists()) and not path.exists():
-        raise InputError(
-            f"{output if output.exists() else exported} exists without {path}, so it would be "
-            "replaced rather than extended. Move it away, or choose another -o."
-        )
     names, seconds = (
         [*source, *(more_sources or [])],
         parse_duration(duration) if duration else None,
     )
     is_refresh = output.exists() and any(is_collection(Path(name)) for name in names)
+    if labels and not is_refresh:
+        raise InputError(
+            f"--labels is for refreshing {output} on a folder from `camera --collect`. To learn "
+            "from labels and taught frames together, give both folders to `edge-smmr train`."
+        )
+    if (output.exists() or exported.exists()) and not (path.exists() or labels):
+        raise InputError(
+            f"{output} was not taught here: there is no {path}. Add --labels with the folder "
+            "that trained it, so that the refresh does not forget those frames."
+            if is_refresh
+            else f"{output if output.exists() else exported} exists without {path}, so it would "
+            "be replaced rather than extended. Move it away, or choose another -o."
+        )
     if is_refresh and names[1:]:
         raise InputError(
             "A folder from `camera --collect` refreshes the model alone. Give only it."
         )
     sources = [] if is_refresh else list(map(Source, names))
-    folder, settings = (
-        TaughtFolder(path, task, parse_classes(classes)),
-        Settings(seed, effort=effort),
-    )
+    task = task or (load_model(output).info.task if labels else None)
+    folder = TaughtFolder(path, task, parse_classes(classes))
+    settings = Settings(seed, effort=effort)
     lesson = Lesson(folder, teacher, choose_region([path], read_roi(roi) if roi else None))
     with folder.claimed():
         if is_refresh:
-            for line in refresh(lesson, Path(names[0]), output, settings):
+            for line in refresh(lesson, Path(names[0]), output, settings, labels):
                 print(line, flush=True)
             return
         lesson.add(sources, seconds)

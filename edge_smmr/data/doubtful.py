@@ -25,7 +25,7 @@ def ignore_doubtful(folder: Path, samples: Sequence[Sample]) -> None:
     """A frame that a person has checked has no doubts left."""
     boxes = _read(folder)
     for sample in samples:
-        if sample.origin == "model" and sample.path.name in boxes:
+        if sample.origin != "checked" and sample.path.name in boxes:
             sample.ignored = np.array(boxes[sample.path.name], np.float32)
 
 

@@ -18,6 +18,7 @@ from edge_smmr.files import write_atomic
 from edge_smmr.runtime import Model
 from edge_smmr.sources.collected import list_collected, parse_name
 from edge_smmr.sources.source import Source
+from edge_smmr.teaching.given_labels import adopt_labels, region_of
 from edge_smmr.teaching.lesson import Lesson
 from edge_smmr.teaching.taught_folder import Entry
 from edge_smmr.teaching.views import Views
@@ -31,11 +32,17 @@ _RUN, _ONE_IN = 3, 4  # of the runs of new frames, that judge the new model and 
 PREVIOUS = "previous"  # in the data folder; beside the model, `camera` would find two
 
 
-def refresh(lesson: Lesson, collection: Path, output: Path, settings: Settings) -> Iterator[str]:
-    """Gives what there is to tell, as it is found."""
+def refresh(
+    lesson: Lesson, collection: Path, output: Path, settings: Settings, labels: Path | None
+) -> Iterator[str]:
+    """Gives what there is to tell, as it is found. `labels` trained a model that was not taught."""
     current = load_model(output)
     if (current.info.task, current.info.kind) != (lesson.folder.task.name, "frame"):
         raise InputError(f"{output} is not the model of {lesson.folder.path}. Choose another -o.")
+    if lesson.roi is None:
+        lesson.roi = region_of(current.info)
+    if labels:
+        adopt_labels(lesson.folder, labels, current.info)
     if not (entry := _label_new_frames(lesson, collection)):
         yield (
             f"{collection} has fewer than {FEWEST_SAMPLES} new frames, so {output} stays as it is."
@@ -48,6 +55,9 @@ def refresh(lesson: Lesson, collection: Path, output: Path, settings: Settings) 
     lesson.folder.remove([c.sample for c in cases if c.prediction.status != "ok" and not c.truth])
 
     dataset, new_paths = lesson.dataset(), {case.sample.path for case in cases}
+    spelling = {name.casefold(): name for name in current.info.classes}
+    for sample in dataset.samples:
+        sample.object_labels = [spelling.get(n.casefold(), n) for n in sample.object_labels]
     if unknown := {n for s in dataset.samples for n in s.object_labels} - set(current.info.classes):
         dataset.samples = [_without(sample, unknown) for sample in dataset.samples]
         yield (
@@ -89,7 +99,7 @@ def _label_new_frames(lesson: Lesson, collection: Path) -> Entry | None:
         return None
     source = Source(*(collection / name for name in names))
     source.name, passes = str(collection), round(lesson.passes * _SHARE_OF_PASSES)
-    views = Views(last.get("tiles", 1), last.get("turns", 1))
+    views = Views(last["tiles"], last.get("turns", 1)) if "tiles" in last else None
     replace(lesson, passes=passes, views=views, notes={"collected": names}).add([source])
     return folder.finished[-1]
 

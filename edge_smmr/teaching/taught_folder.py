@@ -135,7 +135,7 @@ class TaughtFolder:
 
         def add(samples: dict[Path, Sample]) -> None:
             for _, sample in labelled:
-                if samples.get(sample.path, sample).origin == "model":
+                if sample.path not in samples or samples[sample.path].origin == "model":
                     samples[sample.path] = sample
             keep_doubtful(self.path, [sample for _, sample in labelled])
 

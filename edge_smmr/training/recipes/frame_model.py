@@ -29,7 +29,7 @@ class Draw:
         self, samples: list[Sample], held: Array, rng: np.random.Generator, repeats: Any = 1
     ) -> None:
         self._rng = rng
-        self._weights = np.where(is_trusted(samples), _CHECKED_WEIGHT, 1) * repeats
+        self._weights = _weights(samples) * repeats
         self._pool = np.arange(len(samples)).repeat(self._weights * ~held)
 
     def admit_all(self) -> None:
@@ -57,8 +57,14 @@ def starting_point(
 def repeats_of_unseen(footage: Footage, settings: Settings) -> Array:
     """int [n]. However long a model's past, what is new to it gets a fair part of the draws."""
     seen = set(settings.start.info.trained_on if settings.start else ())
-    is_new = np.array([not seen or checksum(image) not in seen for image in footage.images])
-    return np.where(is_new, max(1, (~is_new).sum() // (2 * is_new.sum() + 1)), 1)
+    is_new = np.array([bool(seen) and checksum(image) not in seen for image in footage.images])
+    is_new &= ~is_trusted(footage.samples)  # those weigh more already
+    past = _weights(footage.samples)[~is_new].sum()
+    return np.where(is_new, max(1, past // (2 * is_new.sum() + 1)), 1)
+
+
+def _weights(samples: list[Sample]) -> Array:
+    return np.where(is_trusted(samples), _CHECKED_WEIGHT, 1)
 
 
 class MapReader:
