@@ -14,7 +14,10 @@ from edge_smmr.errors import InputError
 def command(
     model: OnnxModel,
     peer: Annotated[
-        Path | None, Option(help="Any other ONNX file, whose network is timed in the same run.")
+        Path | None,
+        Option(
+            metavar="FILE.onnx", help="Any other ONNX file, whose network is timed in the same run."
+        ),
     ] = None,
     size: Annotated[
         str | None,

@@ -22,13 +22,17 @@ def command(
     ] = None,
     model: Annotated[
         Path | None,
-        Option(help="An .onnx file. If not given, the one for the task in this folder."),
+        Option(
+            metavar="MODEL.onnx",
+            help="An .onnx file. If not given, the one for the task in this folder.",
+        ),
     ] = None,
     source: Annotated[
         list[str] | None,
         Option(
+            metavar="SOURCE",
             help="A camera index (0 if not given), picamera, a stream or snapshot URL, a video, "
-            "or a folder of videos or images. Repeat it for the files of one recording."
+            "or a folder of videos or images. Repeat it for the files of one recording.",
         ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a frame.")] = False,
@@ -46,24 +50,40 @@ def command(
     ] = False,
     config: Annotated[
         list[Path] | None,
-        Option(help="A camera.toml; flags override it. Repeat it for several cameras."),
+        Option(
+            metavar="FILE.toml",
+            help="A camera.toml; flags override it. Repeat it for several cameras.",
+        ),
     ] = None,
     classifier: Annotated[
-        Path | None, Option(help="A crop model that names the vehicles which --model finds.")
+        Path | None,
+        Option(
+            metavar="MODEL.onnx", help="A crop model that names the vehicles which --model finds."
+        ),
     ] = None,
     fps: Annotated[
         float | None,
-        Option(help="Frames a second to use, rather than only key frames. For images, their rate."),
+        Option(
+            metavar="N",
+            help="Frames a second to use, rather than only key frames. For images, their rate.",
+        ),
     ] = None,
     frame_interval: Annotated[
-        float | None, Option(help="Seconds between the frames of a time-lapse.")
+        float | None, Option(metavar="SECONDS", help="Seconds between the frames of a time-lapse.")
     ] = None,
     stretch: Stretch = False,
-    save_video: Annotated[Path | None, Option(help="Write an annotated .mp4.")] = None,
-    csv: Annotated[Path | None, Option(help="Append a row of counts for each interval.")] = None,
-    interval: Annotated[float | None, Option(help="Seconds in a CSV row; 60 if not given.")] = None,
+    save_video: Annotated[
+        Path | None, Option(metavar="FILE.mp4", help="Write an annotated .mp4.")
+    ] = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Append a row of counts for each interval.")
+    ] = None,
+    interval: Annotated[
+        float | None, Option(metavar="SECONDS", help="Seconds in a CSV row; 60 if not given.")
+    ] = None,
     history: Annotated[
-        Path | None, Option(help="Keep events and counts in this database, for `report`.")
+        Path | None,
+        Option(metavar="FILE.db", help="Keep events and counts in this database, for `report`."),
     ] = None,
     collect: Annotated[
         Path | None,
@@ -74,10 +94,10 @@ def command(
         str | None, Option(metavar="URL", help="Publish to mqtt://host or mqtts://host.")
     ] = None,
     name: Annotated[
-        str | None, Option(help="This camera's name in JSON, MQTT and metrics.")
+        str | None, Option(metavar="NAME", help="This camera's name in JSON, MQTT and metrics.")
     ] = None,
     alert: Annotated[
-        float | None, Option(help="Raise an alert while the count is above this.")
+        float | None, Option(metavar="N", help="Raise an alert while the count is above this.")
     ] = None,
     preview: Annotated[
         bool, Option("--preview", help="Serve a page with the live picture.")
@@ -89,9 +109,12 @@ def command(
         bool, Option("--metrics", help="Serve /metrics for Prometheus, and /health.")
     ] = False,
     host: Annotated[
-        str | None, Option(help="Where to serve; beyond 127.0.0.1 needs EDGE_SMMR_TOKEN.")
+        str | None,
+        Option(metavar="ADDRESS", help="Where to serve; beyond 127.0.0.1 needs EDGE_SMMR_TOKEN."),
     ] = None,
-    port: Annotated[int | None, Option(help="The port to serve on; 8080 if not given.")] = None,
+    port: Annotated[
+        int | None, Option(metavar="PORT", help="The port to serve on; 8080 if not given.")
+    ] = None,
 ) -> None:
     """Count from a camera, a stream, or a recording's videos or images."""
     from edge_smmr.camera.fleet import read_cameras, shared_web

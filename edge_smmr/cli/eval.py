@@ -25,31 +25,44 @@ def command(
     model: OnnxModel,
     data: Annotated[
         Path,
-        Argument(help="Labelled footage that it was not trained on; with --counts, any footage."),
+        Argument(
+            metavar="DATA",
+            help="Labelled footage that it was not trained on; with --counts, any footage.",
+        ),
     ],
     as_json: Json = False,
     report: Annotated[
-        Path | None, Option(help="Also write an HTML page. It holds some of the pictures.")
+        Path | None,
+        Option(metavar="FILE.html", help="Also write an HTML page. It holds some of the pictures."),
     ] = None,
     min_size: Annotated[
-        float, Option(min=0, help="Ignore boxes with a side under this many pixels.")
+        float,
+        Option(min=0, metavar="PIXELS", help="Ignore boxes with a side under this many pixels."),
     ] = 0,
     classes: Classes = None,
     stretch: Stretch = False,
     line: Lines = None,
-    config: Annotated[Path | None, Option(help="A camera.toml, whose lines are scored.")] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="A camera.toml, whose lines are scored.")
+    ] = None,
     counts: Annotated[
         Path | None,
         Option(
-            help="A table of true line totals, as line,in,out; else the labels' tracks are used."
+            metavar="FILE.csv",
+            help="A table of true line totals, as line,in,out; else the labels' tracks are used.",
         ),
     ] = None,
     history: Annotated[
-        Path | None, Option(help="Note the line totals' error in this database, for `report`.")
+        Path | None,
+        Option(
+            metavar="FILE.db", help="Note the line totals' error in this database, for `report`."
+        ),
     ] = None,
-    name: Annotated[str | None, Option(help="The camera's name in that database.")] = None,
+    name: Annotated[
+        str | None, Option(metavar="NAME", help="The camera's name in that database.")
+    ] = None,
 ) -> None:
-    """Score a model on labelled footage, or its line totals against a true count."""
+    """Score a model on labelled footage, or check its line totals."""
     from edge_smmr.counting.shapes import parse_shapes
     from edge_smmr.data.dataset import FRAME_KINDS
     from edge_smmr.data.folder import read_folder

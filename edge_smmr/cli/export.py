@@ -10,10 +10,20 @@ from edge_smmr.errors import InputError
 
 def command(
     model: Annotated[
-        Path, Argument(help="From `train` or `teach`, or your own pickled SMMR, HME or Pipeline.")
+        Path,
+        Argument(
+            metavar="MODEL.pkl",
+            help="From `train` or `teach`, or your own pickled SMMR, HME or Pipeline.",
+        ),
     ],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The model's name with .onnx, if not given.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="MODEL.onnx",
+            help="The model's name with .onnx, if not given.",
+        ),
     ] = None,
     trust: Annotated[
         bool, Option("--trust", help="Open any pickle or joblib file. It can run any code.")

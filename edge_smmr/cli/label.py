@@ -17,20 +17,28 @@ from edge_smmr.tasks import get_task
 
 def command(
     data: Annotated[
-        Path, Argument(help="A folder from `teach`, or any folder of images or with one video.")
+        Path,
+        Argument(
+            metavar="DATA", help="A folder from `teach`, or any folder of images or with one video."
+        ),
     ],
     task: Annotated[
         str | None,
-        Option(help="crowd (points), vehicle or street. If not given, the labels', or else crowd."),
+        Option(
+            metavar="TASK",
+            help="crowd (points), vehicle or street. If not given, the labels', or else crowd.",
+        ),
     ] = None,
-    config: Annotated[Path, Option(help="Where the region, zones and lines are saved.")] = Path(
-        "camera.toml"
-    ),
-    frames: Annotated[int, Option(min=1, max=5000, help="About how many to offer.")] = 400,
+    config: Annotated[
+        Path, Option(metavar="FILE.toml", help="Where the region, zones and lines are saved.")
+    ] = Path("camera.toml"),
+    frames: Annotated[
+        int, Option(min=1, max=5000, metavar="N", help="About how many to offer.")
+    ] = 400,
     port: Port = None,
     browser: Browser = True,
 ) -> None:
-    """Correct or make labels, and draw zones and lines, in a local page."""
+    """Correct or make labels, and draw zones and lines, on a page."""
     from edge_smmr.web.labelling.session import LabelSession
     from edge_smmr.web.server import local_server
 

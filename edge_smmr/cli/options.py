@@ -7,14 +7,19 @@ from typer import Argument, Option
 
 from edge_smmr.errors import InputError
 
-OnnxModel = Annotated[Path, Argument(metavar="MODEL", help="An exported .onnx file.")]
+OnnxModel = Annotated[Path, Argument(metavar="MODEL.onnx", help="An exported .onnx file.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Stretch = Annotated[
     bool, Option("--stretch", help="Accept frames of another aspect ratio than the model's.")
 ]
-PickleOutput = Annotated[Path, Option("--output", "-o", help="Where to save the trained model.")]
+PickleOutput = Annotated[
+    Path, Option("--output", "-o", metavar="MODEL.pkl", help="Where to save the trained model.")
+]
 Roi = Annotated[
-    Path | None, Option(help="A picture that is white where objects count, and black elsewhere.")
+    Path | None,
+    Option(
+        metavar="PICTURE", help="A picture that is white where objects count, and black elsewhere."
+    ),
 ]
 Classes = Annotated[
     str | None,
@@ -26,17 +31,27 @@ TaughtTask = Annotated[
 ]
 Teacher = Annotated[
     str,
-    Option(help="A YOLOX or Ultralytics .onnx file; or a DETR's Hugging Face name or folder."),
+    Option(
+        metavar="MODEL",
+        help="A YOLOX or Ultralytics .onnx file; or a DETR's Hugging Face name or folder.",
+    ),
 ]
 Began = Annotated[
     str | None,
     Option(
-        "--start", help="When a recording began, such as 2027-01-02T08:00, if its files do not say."
+        "--start",
+        metavar="TIME",
+        help="When a recording began, such as 2027-01-02T08:00, if its files do not say.",
     ),
 ]
 Port = Annotated[
     int | None,
-    Option(min=0, max=65535, help="If not given, the same one each time for a folder."),
+    Option(
+        min=0,
+        max=65535,
+        metavar="PORT",
+        help="The page's. If not given, the same one each time for a folder.",
+    ),
 ]
 Browser = Annotated[bool, Option(help="Open the page in your browser.")]
 Zones = Annotated[

@@ -21,7 +21,7 @@ _WORDS = {
 def command(
     model: OnnxModel,
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Images, videos, or folders of them.")
+        list[Path], Argument(metavar="INPUT", help="Images, videos, or folders of them.")
     ],
     as_json: Json = False,
     stretch: Stretch = False,

@@ -14,20 +14,39 @@ from edge_smmr.times import parse_duration, parse_time
 
 
 def command(
-    history: Annotated[Path, Argument(help="A database from `camera --history`.")],
+    history: Annotated[
+        Path, Argument(metavar="FILE.db", help="A database from `camera --history`.")
+    ],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="The page; report.html, unless --json or --csv is given."),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE.html",
+            help="The page; report.html, unless --json or --csv is given.",
+        ),
     ] = None,
     as_json: Json = False,
-    csv: Annotated[Path | None, Option(help="Write a table with rows for each interval.")] = None,
-    interval: Annotated[str, Option(help="Of the tables, such as 5m, 1h or 1d.")] = "15m",
-    start: Annotated[
-        str | None, Option("--from", help="A local time, such as 2027-01-04 or 2027-01-04T08:00.")
+    csv: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write a table with rows for each interval.")
     ] = None,
-    end: Annotated[str | None, Option("--to", help="Up to, but not including, this time.")] = None,
+    interval: Annotated[
+        str, Option(metavar="LENGTH", help="Of the tables, such as 5m, 1h or 1d.")
+    ] = "15m",
+    start: Annotated[
+        str | None,
+        Option(
+            "--from", metavar="TIME", help="A local time, such as 2027-01-04 or 2027-01-04T08:00."
+        ),
+    ] = None,
+    end: Annotated[
+        str | None, Option("--to", metavar="TIME", help="Up to, but not including, this time.")
+    ] = None,
 ) -> None:
-    """Make a study from a history: volumes, speeds, turns, dwell and occupancy."""
+    """Make a study from a history.
+
+    It has volumes, speeds, turns, dwell and occupancy, on one page.
+    """
     from edge_smmr.history.study import read_study
 
     output = output or (None if as_json or csv else Path("report.html"))

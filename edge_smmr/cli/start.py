@@ -32,7 +32,10 @@ if TYPE_CHECKING:
 def command(
     source: Annotated[
         list[str],
-        Argument(help="One camera's videos or images, a stream URL, a camera index or picamera."),
+        Argument(
+            metavar="SOURCE",
+            help="One camera's videos or images, a stream URL, a camera index or picamera.",
+        ),
     ],
     task: TaughtTask = None,
     output: Annotated[
@@ -48,7 +51,8 @@ def command(
     duration: Annotated[
         str | None,
         Option(
-            help="How long to watch a live source (2m if not given), or how much of a video to use."
+            metavar="LENGTH",
+            help="How long to watch a camera (2m if not given), or how much of a video to use.",
         ),
     ] = None,
     start: Began = None,

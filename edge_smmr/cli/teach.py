@@ -32,14 +32,14 @@ def command(
             help="Videos, image folders, a stream URL, a camera index or picamera.",
         ),
     ],
-    more_sources: Annotated[list[str] | None, Argument(hidden=True, metavar="[SOURCE]")] = None,
+    more_sources: Annotated[list[str] | None, Argument(hidden=True, metavar="SOURCE")] = None,
     task: TaughtTask = None,
     output: PickleOutput = Path("model.pkl"),
     duration: Annotated[
         str | None,
         Option(
-            help="How long to watch a live source (30m if not given), "
-            "or how much of a video to use."
+            metavar="LENGTH",
+            help="How long to watch a camera (30m if not given), or how much of a video to use.",
         ),
     ] = None,
     labels: Annotated[

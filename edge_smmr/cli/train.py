@@ -24,17 +24,23 @@ from edge_smmr.tasks import TASKS, get_task
 def command(
     data: Annotated[
         list[Path],
-        Argument(help="Folders of footage with labels: our CSV, or a labelling tool's export."),
+        Argument(
+            metavar="DATA",
+            help="Folders of footage with labels: our CSV, or a labelling tool's export.",
+        ),
     ],
     task: Annotated[str, Option(metavar="TASK", help=f"One of {', '.join(TASKS)}.")],
     output: PickleOutput = Path("model.pkl"),
-    recipe: Annotated[str, Option(help="default, or paper for the published method.")] = "default",
+    recipe: Annotated[
+        str, Option(metavar="NAME", help="default, or paper for the published method.")
+    ] = "default",
     classes: Classes = None,
     roi: Roi = None,
     perspective: Annotated[
         Path | None,
         Option(
-            help="For the crowd paper recipe: a grey picture, brighter where people look smaller."
+            metavar="PICTURE",
+            help="For the crowd paper recipe: a grey picture, brighter where people look smaller.",
         ),
     ] = None,
     seed: Seed = 0,

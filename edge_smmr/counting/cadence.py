@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 
 from edge_smmr.arrays import Array, Image
-from edge_smmr.counting.freeze import find_motion, thumbnail
+from edge_smmr.counting.freeze import find_motion, grey_grid
 
 _RECENT = 5  # steps, whose median is the usual one; a lone hiccup does not move it
 _ALWAYS_WATCHED = 2.5  # seconds: a little over the key frames that a cheap camera is counted on
@@ -57,7 +57,7 @@ class Refresh:
 
     def __call__(self, time: float, image: Image, objects: Callable[[], Array]) -> float:
         """`objects` gives where they are, as bool over the thumbnail."""
-        previous, self._previous = self._previous, thumbnail(image)
+        previous, self._previous = self._previous, grey_grid(image)
         motion = None if previous is None else find_motion(cv2.absdiff(previous, self._previous))
         if motion is not None and self._was_moving:
             self._waits.append(0.0)

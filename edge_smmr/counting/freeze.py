@@ -27,7 +27,7 @@ _AFTER_STOP, _WITH_PEOPLE, _OTHERWISE = 1.0, 12.0, 60.0
 _REMEMBERED = 400  # pictures; a frozen one that is encoded again cycles through a few
 
 
-def thumbnail(image: Image) -> Array:
+def grey_grid(image: Image) -> Array:
     small = cv2.resize(image, GRID, interpolation=cv2.INTER_NEAREST)
     return cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
 
@@ -53,7 +53,7 @@ class FreezeDetector:
         """Whether the picture is frozen. `objects` gives where they are, as bool over `GRID`."""
         if 0 <= time - self._checked < _INTERVAL:
             return self._is_frozen
-        picture, self._checked = thumbnail(image), time
+        picture, self._checked = grey_grid(image), time
         if self._stopped is not None:
             # A starved encoder makes a frozen picture flicker, so only a plain change ends it.
             change = cv2.blur(cv2.absdiff(picture, self._stopped), (2, 2))

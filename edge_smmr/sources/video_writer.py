@@ -41,7 +41,7 @@ def write_video(
         codec = stream.codec_context
         codec.width, codec.height = even
         codec.pix_fmt, codec.time_base = "yuv420p", _TICK
-        stream.codec_context.thread_count = 1  # the same bytes on every machine
+        codec.thread_count = 1  # the same bytes on every machine
         last = -1
 
         def write(image: Image, seconds: float) -> None:

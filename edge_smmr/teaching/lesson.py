@@ -38,7 +38,7 @@ DEFAULT_LIVE_SECONDS = 30 * 60
 _FEWEST_OBJECTS = 10
 _OCCUPIED_SHARE = 0.03
 _CALIBRATION_FRAMES, _COMPARED = 4, 60
-_GLANCES, _GLANCE_EVERY = 8, 20  # while sampling, until one shows something; in sampled frames
+_PREVIEWS, _PREVIEW_EVERY = 8, 20  # while sampling, until one shows something; in sampled frames
 _SHOW_EVERY = 2.0  # seconds
 
 
@@ -66,6 +66,7 @@ class Lesson:
             remember_region(self.folder.path, self.roi)
 
     def dataset(self) -> Dataset:
+        """With every class that is labelled there, which may be more than the task's own."""
         labelled = sorted({name for s in self.folder.samples() for name in s.object_labels})
         return read_dataset([self.folder.path], self.folder.task, classes=labelled)
 
@@ -115,12 +116,12 @@ class _Labelling:
         self._decide = partial(decide, self._folder.classes, self._folder.task.frame_labels)
         self._name: str = entry["source"]
         self._size: Size | None = None
-        self._sampled, self._glances = 0, _GLANCES * lesson.is_watched
+        self._sampled, self._previews = 0, _PREVIEWS * lesson.is_watched
 
     def run(self, source: Source, duration: float | None, sources: int) -> None:
         work, seconds = self._folder.work(self._entry), DEFAULT_LIVE_SECONDS * source.is_live
         candidates, thumbs = self._usable(
-            sampling.gather(source, work, duration or seconds, self._glance)
+            sampling.gather(source, work, duration or seconds, self._preview)
         )
         examples = sampling.choose_varied(thumbs, _CALIBRATION_FRAMES)
         self._detector.teacher.speed_up([read_image(candidates[n]) for n in examples])
@@ -139,17 +140,18 @@ class _Labelling:
         self._entry |= {"tiles": views.grid, "turns": views.turns}
         self._folder.finish(self._entry, frame_size=self._size)
 
-    def _glance(self, frame: Path) -> None:
-        """At a frame that has just been sampled."""
+    def _preview(self, frame: Path) -> None:
+        """Check the first frame's size, and give a page some finds while sampling goes on."""
         self._sampled += 1
-        if self._size and not (self._glances and self._sampled % _GLANCE_EVERY == 0):
+        if self._size and not (self._previews and self._sampled % _PREVIEW_EVERY == 0):
             return
         if has_picture(thumbnail(image := read_image(frame))):
-            self._check_size(size_of(image))
-            if self._glances:
+            if not self._size:
+                self._check_size(size_of(image))
+            if self._previews:
                 rows = self._detect(frame, Views())
                 self._store([frame], [rows], self._decide([rows]))
-                self._glances = 0 if (rows[:, 4] >= SURE).any() else self._glances - 1
+                self._previews = 0 if (rows[:, 4] >= SURE).any() else self._previews - 1
 
     def _usable(self, candidates: list[Path]) -> tuple[list[Path], Array]:
         """And their thumbnails."""

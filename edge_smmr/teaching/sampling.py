@@ -28,6 +28,7 @@ from edge_smmr.sources.device import Demand, Device
 from edge_smmr.sources.live import LiveFrames
 from edge_smmr.sources.recording import Stills
 from edge_smmr.sources.source import Recording, Source
+from edge_smmr.training.looks import unit_edges
 
 Numbered = tuple[int, Image]
 CANDIDATES = 500
@@ -130,21 +131,14 @@ def _live(source: Device, duration: float, have: int) -> tuple[Iterator[Numbered
     return frames(), total - have
 
 
-def _edges(thumbs: Array) -> Array:
-    """[n, values], of unit length."""
-    gradients = np.swapaxes(np.gradient(thumbs, axis=(1, 2)), 0, 1)
-    edges = gradients.clip(-0.04, 0.04).reshape(len(thumbs), -1)
-    return edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1e-9)
-
-
 def is_same_view(thumbs: Array, others: Array) -> bool:
     """In whatever light: some of the two's frames have their edges in the same places."""
-    return bool((_edges(thumbs) @ _edges(others).T).max() > _SAME_VIEW)
+    return bool((unit_edges(thumbs) @ unit_edges(others).T).max() > _SAME_VIEW)
 
 
 def require_fixed_camera(thumbs: Array, name: str) -> None:
     """A fixed camera's edges stay where they are, over a fifth of the footage at a time."""
-    edges = _edges(thumbs)
+    edges = unit_edges(thumbs)
     lag = max(1, len(thumbs) // 5)
     if np.median((edges[lag:] * edges[:-lag]).sum(axis=1)) < _LEAST_STILLNESS:
         raise InputError(

@@ -11,15 +11,20 @@ _SAME_LOOK = 0.6  # the correlation between a frame's edges and its look's
 _WIDTH = 56
 
 
+def unit_edges(greys: Array) -> Array:
+    """[n, values], of unit length: gradients, with the strong ones clipped. The pictures are at a
+    brightness of about 1."""
+    edges = np.swapaxes(np.gradient(greys, axis=(1, 2)), 0, 1).clip(-0.04, 0.04)
+    edges = edges.reshape(len(greys), -1)
+    return edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1e-6)
+
+
 def _edge_signatures(images: Array) -> Array:
-    """[n, values], of unit length: coarse gradients, with the strong ones clipped."""
     size = (_WIDTH, max(2, _WIDTH * images.shape[1] // images.shape[2]))
     greys = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in images)
     small = np.array([cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for grey in greys])
     relative = small.astype(np.float32) / (small.mean(axis=(1, 2), keepdims=True, dtype="f") + 5)
-    edges = np.stack(np.gradient(relative, axis=(1, 2)), axis=1).clip(-0.04, 0.04)
-    edges = edges.reshape(len(images), -1)
-    return edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1e-6)
+    return unit_edges(relative)
 
 
 def group_looks(images: Array) -> Array:
