@@ -34,6 +34,9 @@ def _read(folder: Path) -> dict[str, list[list[float]]]:
         return {}
     try:
         stored = json.loads(path.read_bytes()).items()
-        return {name: np.array(boxes, float).reshape(-1, 4).tolist() for name, boxes in stored}
+        return {
+            name: np.asarray_chkfinite(boxes, float).reshape(-1, 4).tolist()
+            for name, boxes in stored
+        }
     except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged. Restore or remove it.") from error

@@ -182,8 +182,10 @@ def _read_record(folder: Path, task: str | None) -> dict[str, Any]:
         }
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
-        version, own, _ = record["format_version"], record["task"], record["sources"]
-    except (ValueError, KeyError, TypeError) as error:
+        version, own = int(record["format_version"]), record["task"]
+        for entry in record["sources"]:
+            entry |= {key: int(entry[key]) for key in ("tiles", "turns") if key in entry}
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise InputError(f"{path} is damaged. Restore it, or choose another -o.") from error
     if version > FORMAT_VERSION:
         raise InputError(f"{folder} is from a newer release. Upgrade edge-smmr.")
