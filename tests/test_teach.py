@@ -19,11 +19,14 @@ from edge_smmr.errors import InputError
 from edge_smmr.evaluation.evaluate import evaluate
 from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.geometry import box_mask
+from edge_smmr.images import thumbnail
 from edge_smmr.runtime import Model, load
 from edge_smmr.sources.source import Source
 from edge_smmr.tasks import TASKS
 from edge_smmr.teaching import lesson, sampling
 from edge_smmr.teaching.lesson import Lesson
+from edge_smmr.teaching.plan import choose_views
+from edge_smmr.teaching.pseudo_labels import decide
 from edge_smmr.teaching.taught_folder import TaughtFolder
 from edge_smmr.teaching.views import Detector, Views
 from edge_smmr.training.examples.crowds import CrowdExamples
@@ -160,6 +163,36 @@ def test_tiles_and_turns_are_used_when_they_show_more(add):
     assert [(entry["tiles"] > 1, entry["turns"]) for entry in entries] == [(True, 1), (False, 4)]
     points = read_folder(Path("model-data")).samples[-1].points
     assert np.sort(points, axis=0) == pytest.approx(np.array([[55, 50], [410, 325]]), abs=2)
+
+
+class Dazzled(MarkFinder):
+    """Sees nothing in a noisy picture."""
+
+    def __call__(self, image):
+        return super().__call__(image * (image[:40, :40].std() < 2.5))
+
+
+def test_a_dim_bare_floor_is_a_fixed_view_and_is_smoothed_for_the_teacher(add):
+    rng, lit = np.random.default_rng(0), np.linspace(35, 55, 640)[:, None]
+    frames = [(lit + rng.normal(0, 6, (480, 640, 1))).repeat(3, 2).astype("u1") for _ in range(12)]
+    for step, frame in enumerate(frames):
+        frame[200:240, 100 + 40 * step : 130 + 40 * step] = MARK
+    add(Dazzled(), write_images(Path("door"), frames))
+    assert [sample.count for sample in read_folder(Path("model-data")).samples] == [1] * 12
+
+
+def test_a_vehicle_gets_one_label_and_tiles_are_not_spent_on_specks():
+    boxes = np.array([[10, 10, 40, 40, 0.99, 0], [18, 10, 40, 40, 0.97, 0]])
+    kept = [len(decide(["car"], kind, [boxes] * 3)[0].sure) for kind in ("boxes", "points")]
+    assert kept == [1, 2]
+
+    frames = frames_of("crowd", 6)
+    for frame in frames:
+        frame[100:160, 100:160] = frame[300:308, 400:408] = MARK
+    paths = sorted(write_images(Path("specks"), frames).iterdir())
+    detector, thumbs = Detector(MarkFinder(12), ["person"]), np.array(list(map(thumbnail, frames)))
+    grids = [choose_views(detector, paths, thumbs, 600, kind).grid for kind in ("boxes", "points")]
+    assert grids == [1, 2]
 
 
 @pytest.mark.parametrize("grid", [1, 2, 3])

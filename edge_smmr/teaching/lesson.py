@@ -126,7 +126,7 @@ class _Labelling:
         examples = sampling.choose_varied(thumbs, _CALIBRATION_FRAMES)
         self._detector.teacher.speed_up([read_image(candidates[n]) for n in examples])
         views = self._lesson.views or choose_views(
-            self._detector, candidates, thumbs, self._lesson.passes
+            self._detector, candidates, thumbs, self._lesson.passes, self._folder.task.frame_labels
         )
         count = frames_to_label(views, self._lesson.passes, sources)
         chosen = {candidates[n].name for n in sampling.choose_varied(thumbs, count)}
@@ -137,7 +137,7 @@ class _Labelling:
         decided = self._decide(found, Changes(frames))
         self._require_objects([len(each.sure) for each in decided])
         self._store(frames, found, decided)
-        self._entry |= {"tiles": views.grid, "turns": views.turns}
+        self._entry |= {"tiles": views.grid, "turns": views.turns, "smoothed": views.smoothed}
         self._folder.finish(self._entry, frame_size=self._size)
 
     def _preview(self, frame: Path) -> None:

@@ -9,6 +9,7 @@ from contextlib import closing
 from itertools import accumulate, islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array, Image
@@ -37,6 +38,8 @@ _MOST_DECODED_PIXELS = 6000 * 1920 * 1080
 _SIZE = "size"
 _SOUGHT = 200
 _LEAST_STILLNESS = 0.3
+# A slope of a thumbnail's brightness, and the share of it that is steeper: streets have over 0.4.
+_EDGE, _BARE = 0.02, 0.1
 _SAME_VIEW = 0.14  # other scenes correlate up to 0.06, and a night with its day about 0.3
 
 
@@ -133,14 +136,22 @@ def _live(source: Device, duration: float, have: int) -> tuple[Iterator[Numbered
 
 def is_same_view(thumbs: Array, others: Array) -> bool:
     """In whatever light: some of the two's frames have their edges in the same places."""
-    return bool((unit_edges(thumbs) @ unit_edges(others).T).max() > _SAME_VIEW)
+    likeness = (unit_edges(thumbs) @ unit_edges(others).T).max()
+    return bool(likeness > _SAME_VIEW) or (_is_bare(thumbs) and _is_bare(others))
+
+
+def _is_bare(thumbs: Array) -> bool:
+    """A plain floor shows only noise and passers-by, which say nothing of where the camera is."""
+    slopes = (np.hypot(*np.gradient(cv2.GaussianBlur(thumb, (0, 0), 1))) for thumb in thumbs)
+    return bool(np.quantile([np.mean(slope > _EDGE) for slope in slopes], 0.25) < _BARE)
 
 
 def require_fixed_camera(thumbs: Array, name: str) -> None:
     """A fixed camera's edges stay where they are, over a fifth of the footage at a time."""
     edges = unit_edges(thumbs)
     lag = max(1, len(thumbs) // 5)
-    if np.median((edges[lag:] * edges[:-lag]).sum(axis=1)) < _LEAST_STILLNESS:
+    stillness = np.median((edges[lag:] * edges[:-lag]).sum(axis=1))
+    if stillness < _LEAST_STILLNESS and not _is_bare(thumbs):
         raise InputError(
             f"The camera in {name} moves, or the scene changes. A model learns one fixed view: "
             "mount the camera, turn panning and stabilisation off, and record again."

@@ -1,5 +1,5 @@
-"""Showing the teacher a frame in tiles, for small and crowded objects; and turned, for people who
-are seen from above and so lie every way."""
+"""Showing the teacher a frame in tiles, for small and crowded objects; turned, for people who are
+seen from above and so lie every way; and smoothed, for a noisy picture."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -18,6 +18,7 @@ LOWEST_SCORE = 0.2
 _OVERLAP = 0.25  # of a tile
 _SAME_OBJECT, _SAME_IN_ANOTHER_VIEW = 0.7, 0.45  # IoU
 _LIKELY = 0.5
+_SMOOTHING = 0.002  # a deviation, over the frame's longer side
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Views:
 
     grid: int = 1
     turns: int = 1
+    smoothed: bool = False  # noise hides people from the teacher more than blur does
 
     @property
     def passes(self) -> int:
@@ -33,7 +35,7 @@ class Views:
 
     def __str__(self) -> str:
         tiles = f"in {self.grid}x{self.grid} tiles" if self.grid > 1 else "whole"
-        return tiles + " and turned" * (self.turns > 1)
+        return tiles + ", turned" * (self.turns > 1) + ", smoothed" * self.smoothed
 
 
 @dataclass
@@ -44,6 +46,8 @@ class Detector:
     wanted: list[str]
 
     def __call__(self, image: Image, views: Views) -> Array:
+        if views.smoothed:
+            image = cv2.GaussianBlur(image, (0, 0), _SMOOTHING * max(image.shape))
         rows = self._in_all_views(image, views)
         return join_pieces(rows, self._likely_names(rows))
 
