@@ -26,7 +26,7 @@ from edge_smmr.training.holdout import FEWEST_SAMPLES, hold_out, is_trusted
 from edge_smmr.training.scores import Scores
 from edge_smmr.training.settings import Settings
 
-_SHARE_OF_PASSES = 0.25
+_SHARE_OF_PASSES, _MOST_FRAMES = 0.5, 100
 _DAY = range(7, 19)  # hours, by the device's clock
 _RUN, _ONE_IN = 3, 4  # of the runs of new frames, that judge the new model and do not train it
 PREVIOUS = "previous"  # in the data folder; beside the model, `camera` would find two
@@ -98,9 +98,13 @@ def _label_new_frames(lesson: Lesson, collection: Path) -> Entry | None:
     if len(names) < FEWEST_SAMPLES:
         return None
     source = Source(*(collection / name for name in names))
-    source.name, passes = str(collection), round(lesson.passes * _SHARE_OF_PASSES)
-    views = Views(last["tiles"], last.get("turns", 1)) if "tiles" in last else None
-    replace(lesson, passes=passes, views=views, notes={"collected": names}).add([source])
+    source.name = str(collection)
+    views = Views(last.get("tiles", 1), last.get("turns", 1), last.get("smoothed", False))
+    known_views = views if "tiles" in last else None  # given labels had no teacher
+    passes = round(lesson.passes * _SHARE_OF_PASSES)
+    if known_views:
+        passes = min(passes, _MOST_FRAMES * views.passes)
+    replace(lesson, passes=passes, views=known_views, notes={"collected": names}).add([source])
     return folder.finished[-1]
 
 

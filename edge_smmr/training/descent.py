@@ -24,6 +24,7 @@ class Schedule:
     steps: int
     rate: float = 0.02
     weight_decay: float = 0.05
+    begun: float = 0.0  # the share of the augmentation's own schedule that is behind it
 
 
 def _optimiser(params: Params, schedule: Schedule) -> optax.GradientTransformation:

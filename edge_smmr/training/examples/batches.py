@@ -27,9 +27,10 @@ class Batches:
         steps: int,
         rng: np.random.Generator,
         chances: Chances | None = None,
+        begun: float = 0.0,
     ) -> None:
         self._example, self._rng, self._chances = example, rng, chances
-        self._strengths = iter(np.interp(np.linspace(0, 1, steps), *_WEATHER))
+        self._strengths = iter(np.interp(np.linspace(begun, 1, steps), *_WEATHER))
         self._kept: list[Example] = []
 
     def __call__(self) -> tuple[Array, ...]:

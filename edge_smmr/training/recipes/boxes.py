@@ -34,7 +34,6 @@ from edge_smmr.training.recipes.frame_model import (
     MapReader,
     frame_info,
     probe_frames,
-    repeats_of_unseen,
     starting_point,
 )
 from edge_smmr.training.scores import Scores, box_scores, match_boxes
@@ -83,12 +82,14 @@ def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Traine
     footage = load_footage(dataset, size, settings.roi)
     held = hold_out(footage.samples, footage.looks)
     repeats = _repeat_factors(footage.samples) if lifts_rare else 1
-    draw = Draw(footage.samples, held, rng, repeats * repeats_of_unseen(footage, settings))
+    draw = Draw(footage, held, settings.start, rng, repeats)
     examples = BoxExamples(footage, classes, architecture.cell, draw, rng, lifts_rare)
     network = DenseMixture.for_images(architecture, footage.images)
     busiest = max(len(sample.object_labels) for sample in footage.samples)
     steps = min(STEPS, max(_FEWEST_STEPS, _STEPS_A_FRAME * len(footage.samples)))
     params, schedule = starting_point(network, footage, settings, Schedule(steps), rng)
+    if schedule.begun:
+        examples.settle()
     parts: BoxParts = {
         "network": network.fold(params),
         "region": examples.region,
@@ -117,7 +118,7 @@ def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Traine
     params = descend(
         params,
         loss,
-        Batches(examples, schedule.steps, rng),
+        Batches(examples, schedule.steps, rng, begun=schedule.begun),
         schedule,
         at_checkpoint,
     )

@@ -25,7 +25,6 @@ from edge_smmr.training.recipes.frame_model import (
     MapReader,
     frame_info,
     probe_frames,
-    repeats_of_unseen,
     starting_point,
 )
 from edge_smmr.training.scores import held_out_number_scores
@@ -61,7 +60,7 @@ def train(
     size = architecture.input_size(first_frame_size(dataset), PIXELS)
     footage = load_footage(dataset, size, settings.roi)
     held, trusted = hold_out(footage.samples, footage.looks), is_trusted(footage.samples)
-    draw = Draw(footage.samples, held, rng, repeats_of_unseen(footage, settings))
+    draw = Draw(footage, held, settings.start, rng)
     examples = CrowdExamples(footage, architecture.cell, draw, rng)
     if not examples.counts[~held].any():
         raise InputError(
@@ -95,7 +94,7 @@ def train(
     params = descend(
         params,
         partial(_loss, network),
-        Batches(examples, schedule.steps, rng, _CHANCES),
+        Batches(examples, schedule.steps, rng, _CHANCES, schedule.begun),
         schedule,
         at_checkpoint,
     )

@@ -8,29 +8,39 @@ import jax
 import numpy as np
 
 from edge_smmr.arrays import Array, Size
-from edge_smmr.data.dataset import Sample
 from edge_smmr.export.parts import FrameParts
+from edge_smmr.export.trained import Trained
 from edge_smmr.models.dense import DenseMixture, Params
 from edge_smmr.runtime.metadata import STATUSES, ModelInfo
-from edge_smmr.training.descent import Schedule, in_chunks
+from edge_smmr.training.descent import CHECKPOINT, Schedule, in_chunks
 from edge_smmr.training.footage import Footage, checksum
 from edge_smmr.training.holdout import is_trusted, label_origin
 from edge_smmr.training.settings import Settings
 
 _CHECKED_WEIGHT = 4  # a frame that a person checked, against one of the teacher's
 _CHUNK = 16
-_WARM_STEPS, _WARM_RATE = 0.25, 0.5  # of those from a random start
+_WARM_STEPS, _WARM_RATE = 0.3, 0.5  # of those from a random start
 
 
 class Draw:
     """Picks training frames. Held-out ones join when `admit_all` is called."""
 
     def __init__(
-        self, samples: list[Sample], held: Array, rng: np.random.Generator, repeats: Any = 1
+        self,
+        footage: Footage,
+        held: Array,
+        start: Trained | None,
+        rng: np.random.Generator,
+        repeats: Any = 1,
     ) -> None:
-        self._rng = rng
-        self._weights = _weights(samples) * repeats
-        self._pool = np.arange(len(samples)).repeat(self._weights * ~held)
+        """What `start` has learned from is not held out again, which would only make it forget."""
+        seen, trusted = set(start.info.trained_on if start else ()), is_trusted(footage.samples)
+        is_seen = np.array([bool(seen) and checksum(image) in seen for image in footage.images])
+        weights, is_new = np.where(trusted, _CHECKED_WEIGHT, 1), ~(is_seen | trusted) & bool(seen)
+        # However long a model's past, what is new to it gets a fair part of the draws.
+        weights[is_new] *= max(1, weights[~is_new].sum() // (2 * is_new.sum() + 1))
+        self._rng, self._weights = rng, weights * repeats
+        self._pool = np.arange(len(weights)).repeat(self._weights * (is_seen | ~held))
 
     def admit_all(self) -> None:
         self._pool = np.arange(len(self._weights)).repeat(self._weights)
@@ -50,21 +60,11 @@ def starting_point(
     params, steps = network.initial_params(footage.size[1], rng), schedule.steps * settings.effort
     earlier = settings.start and cast(FrameParts, settings.start.parts).get("network")
     if earlier and (learned := network.unfold(earlier, params)):
-        return learned, Schedule(round(steps * _WARM_STEPS), schedule.rate * _WARM_RATE)
+        # Like the end of the first training, or its harder examples would undo that.
+        return learned, Schedule(
+            round(steps * _WARM_STEPS), schedule.rate * _WARM_RATE, begun=CHECKPOINT
+        )
     return params, replace(schedule, steps=round(steps))
-
-
-def repeats_of_unseen(footage: Footage, settings: Settings) -> Array:
-    """int [n]. However long a model's past, what is new to it gets a fair part of the draws."""
-    seen = set(settings.start.info.trained_on if settings.start else ())
-    is_new = np.array([bool(seen) and checksum(image) not in seen for image in footage.images])
-    is_new &= ~is_trusted(footage.samples)  # those weigh more already
-    past = _weights(footage.samples)[~is_new].sum()
-    return np.where(is_new, max(1, past // (2 * is_new.sum() + 1)), 1)
-
-
-def _weights(samples: list[Sample]) -> Array:
-    return np.where(is_trusted(samples), _CHECKED_WEIGHT, 1)
 
 
 class MapReader:
