@@ -22,7 +22,8 @@ from edge_smmr.runtime import Model, load
 
 
 @pytest.mark.parametrize(
-    "name", ["crowd", "vehicle", "crops", "../v2/crowd", "../v2/vehicle", "../v3/street"]
+    "name",
+    ["crowd", "vehicle", "crops", "../v2/crowd", "../v2/vehicle", "../v3/street", "../v4/street"],
 )
 def test_stored_models_open_and_export_the_same(name):
     trained = load_model(STORED / f"{name}.pkl")
