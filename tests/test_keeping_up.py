@@ -11,7 +11,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from helpers import COMMAND, CROWD, CROWD_2, PEOPLE, VEHICLE_2, cli, frames_of, refused
+from helpers import (
+    COMMAND,
+    CROWD,
+    CROWD_2,
+    PEOPLE,
+    VEHICLE_2,
+    cli,
+    frames_of,
+    refused,
+    write_images,
+)
 from teachers import detector_file, footage, marked
 
 from benchmarks.services import Running, wait_for
@@ -22,11 +32,12 @@ from edge_smmr.data import synthetic
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError
 from edge_smmr.export.model_file import load_model, save_model
-from edge_smmr.files import write_atomic
+from edge_smmr.files import natural_key, write_atomic
 from edge_smmr.images import resize
 from edge_smmr.runtime import load
 from edge_smmr.sources.collected import Collected, list_collected
 from edge_smmr.sources.source import Source
+from edge_smmr.teaching.given_labels import use_given_classes
 from edge_smmr.teaching.lesson import Lesson
 from edge_smmr.teaching.taught_folder import TaughtFolder
 from edge_smmr.training.footage import checksum
@@ -82,7 +93,7 @@ def test_a_refresh_replaces_a_stale_model_and_keeps_a_good_one(monkeypatch, caps
 
     def refreshed(seed):
         cli(*PEOPLE, "--source", stills(f"later-{seed}", 24, seed), "--collect", "kept")
-        teach.command(["kept"], teacher=teacher, effort=0.02)
+        teach.command(["kept"], effort=0.02)  # with the teacher that the folder remembers
         return capsys.readouterr().out
 
     said = refreshed(2)
@@ -98,6 +109,9 @@ def test_a_refresh_replaces_a_stale_model_and_keeps_a_good_one(monkeypatch, caps
     assert "stays as it is" in capsys.readouterr().out
     monkeypatch.setattr(Lesson, "train", lambda *_: replace(stale))
     assert "(worse)" in refreshed(3)
+    for effort, outcome in ((0.02, "stays as it is"), (0.03, "(worse)")):
+        teach.command(["kept"], effort=effort)
+        assert outcome in capsys.readouterr().out
     assert Path("model.onnx").read_bytes() == good
 
 
@@ -113,6 +127,9 @@ def test_a_model_from_labels_is_refreshed_beside_those_labels(monkeypatch, plaza
         with pytest.raises(InputError, match=message):
             refresh(labels=labels)
     assert not Path("model-data").exists()
+    TaughtFolder(Path("model-data"), "crowd").begin("given", "interrupted")
+    with pytest.raises(InputError, match="Add --labels"):
+        refresh()
 
     offered = []
     monkeypatch.setattr(Lesson, "train", lambda _, __, data: offered.extend(data.samples) or model)
@@ -123,6 +140,36 @@ def test_a_model_from_labels_is_refreshed_beside_those_labels(monkeypatch, plaza
     )
     assert len(new) == 18
     assert 400 < np.vstack([s.points for s in new])[:, 0].max() <= 480
+
+    write_images(Path("road"), frames_of("vehicle", 12))
+    cli(*PEOPLE, "--source", "road", "--frame-interval", 600, "--collect", "elsewhere")
+    with pytest.raises(InputError, match="another view"):
+        teach.command(["elsewhere"])
+
+
+def test_the_users_own_classes_name_the_teachers_boxes(road):
+    """The teacher calls everything a motorcycle, and the user calls a bus a Coach."""
+    model, truth = load_model(VEHICLE_2.with_suffix(".pkl")), read_folder(road)
+    model.info.classes = ["Coach" if name == "bus" else name for name in model.info.classes]
+    save_model(model, Path("model.pkl"))
+    frames = sorted(
+        write_images(Path("frames"), [x for _, x in truth.images()]).iterdir(), key=natural_key
+    )
+    folder = TaughtFolder(Path("model-data"), "vehicle")
+    folder.work(entry := folder.begin("given", "labels")).mkdir(parents=True)
+    finds = [
+        replace(s, frame=None, origin="model", object_labels=["motorcycle"] * s.count)
+        for s in truth.samples
+    ]
+    folder.store(entry, list(zip(frames, finds, strict=True)))
+    folder.finish(entry, synthetic.SIZE)
+    use_given_classes(folder, Path("model.pkl"))
+    names = Tally(name for sample in folder.samples() for name in sample.object_labels)
+    true = Tally(name for sample in truth.samples for name in sample.object_labels)
+    assert names.keys() == {"Coach"}
+    assert names["Coach"] == pytest.approx(true["bus"], rel=0.15)
+    ignored = sum(len(s.ignored) for s in folder.samples() if s.ignored is not None)
+    assert ignored + names.total() == true.total()
 
 
 def test_a_counter_takes_a_model_of_its_own_kind_and_keeps_its_totals():

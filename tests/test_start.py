@@ -20,7 +20,8 @@ def test_one_page_leads_from_footage_to_a_report(page):
         for index, (image, _) in enumerate(marked(60, every=1)):
             write(image, index / 10)
     flags = ["start", "door.mp4", "--teacher", detector_file("marks.onnx"), "--effort", "0.02"]
-    flags += ["--zone", "left=0,0,320,480"]
+    flags += ["--zone", "left=0,0,320,480", "--name", "Side door"]
+    flags += ["--ground", "0,0,0,12,640,0,16,12,640,480,16,0,0,480,0,0"]
     command, no_browser = [*COMMAND, *flags, "--task", "crowd"], os.environ | {"BROWSER": "true"}
     labels = page.frame_locator("#label")
 
@@ -75,6 +76,7 @@ def test_one_page_leads_from_footage_to_a_report(page):
     assert len(samples) == Video(Path("study/annotated.mp4")).count_frames() == 60
     settings = tomllib.loads(Path("study/camera.toml").read_text())
     assert (list(settings["zones"]), len(settings["lines"])) == (["left"], 1)
+    assert (settings["name"], settings["ground"][1]) == ("Side door", [640, 0, 16, 12])
     device[device.index("0")] = "../door.mp4"
     assert json_lines(*device[1:], cwd="study")[-1]["lines"].keys() == settings["lines"].keys()
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from edge_smmr.cli.options import Began, Lines, Stretch, Zones
+from edge_smmr.cli.options import Began, Ground, Lines, Stretch, Zones
 from edge_smmr.console import log
 from edge_smmr.errors import InputError
 from edge_smmr.times import parse_time
@@ -24,7 +24,7 @@ def command(
         Path | None,
         Option(
             metavar="MODEL.onnx",
-            help="An .onnx file. If not given, the one for the task in this folder.",
+            help="An .onnx file. If not given, the task's one in this folder or in study/.",
         ),
     ] = None,
     source: Annotated[
@@ -38,13 +38,7 @@ def command(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object a frame.")] = False,
     zone: Zones = None,
     line: Lines = None,
-    ground: Annotated[
-        str | None,
-        Option(
-            metavar="x,y,east,north,...",
-            help="For speeds: four or more pixels, each with its place on the ground in metres.",
-        ),
-    ] = None,
+    ground: Ground = None,
     follow: Annotated[
         bool, Option("--follow", help="Follow objects from frame to frame, even with no line.")
     ] = False,

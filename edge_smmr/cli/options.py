@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edge_smmr.errors import InputError
+from edge_smmr.teaching import DEFAULT_TEACHER
 
 OnnxModel = Annotated[Path, Argument(metavar="MODEL.onnx", help="An exported .onnx file.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -30,10 +31,11 @@ TaughtTask = Annotated[
     Option("--task", metavar="TASK", help="crowd, vehicle or street. Needed only the first time."),
 ]
 Teacher = Annotated[
-    str,
+    str | None,
     Option(
         metavar="MODEL",
-        help="A YOLOX or Ultralytics .onnx file; or a DETR's Hugging Face name or folder.",
+        help="A YOLOX or Ultralytics .onnx file; or a DETR's Hugging Face name or folder. "
+        f"If not given, the last one, or else {DEFAULT_TEACHER}.",
     ),
 ]
 Began = Annotated[
@@ -64,6 +66,13 @@ Lines = Annotated[
         "--line",
         metavar="NAME=x,y,x,y",
         help="Count crossings; drawn left to right, `in` is downward. Repeatable.",
+    ),
+]
+Ground = Annotated[
+    str | None,
+    Option(
+        metavar="x,y,east,north,...",
+        help="For speeds: four or more pixels, each with its place on the ground in metres.",
     ),
 ]
 Seed = Annotated[

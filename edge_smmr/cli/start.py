@@ -13,6 +13,7 @@ from edge_smmr.cli.options import (
     Began,
     Classes,
     Effort,
+    Ground,
     Lines,
     Port,
     Seed,
@@ -22,7 +23,6 @@ from edge_smmr.cli.options import (
     parse_classes,
 )
 from edge_smmr.evaluation.score_text import score_text
-from edge_smmr.teaching import DEFAULT_TEACHER
 from edge_smmr.times import parse_duration, parse_time
 
 if TYPE_CHECKING:
@@ -43,6 +43,10 @@ def command(
     ] = Path("study"),
     zone: Zones = None,
     line: Lines = None,
+    ground: Ground = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="The camera's name, for the report.")
+    ] = None,
     browser: Annotated[
         bool,
         Option(help="Open the page. Without it, no port is opened and the command ends by itself."),
@@ -57,7 +61,7 @@ def command(
     ] = None,
     start: Began = None,
     classes: Classes = None,
-    teacher: Teacher = DEFAULT_TEACHER,
+    teacher: Teacher = None,
     seed: Seed = 0,
     effort: Effort = 1.0,
 ) -> None:
@@ -65,12 +69,16 @@ def command(
 
     Run it again to go on after an interruption.
     """
-    from edge_smmr.counting.shapes import Shapes, parse_shapes
+    from edge_smmr.counting.shapes import Shapes, parse_numbers, parse_shapes
     from edge_smmr.teaching.study_folder import StudyFolder
     from edge_smmr.web.server import local_server
     from edge_smmr.web.start import StartPage
 
-    shapes = Shapes.parse(parse_shapes(zone, "--zone"), parse_shapes(line, "--line"))
+    shapes = Shapes.parse(
+        parse_shapes(zone, "--zone"),
+        parse_shapes(line, "--line"),
+        ground=None if ground is None else parse_numbers(ground),
+    )
     seconds = parse_duration(duration) if duration else None
     study = StudyFolder(
         output,
@@ -85,7 +93,7 @@ def command(
     )
     # Started from a script, it may have inherited an ignored SIGINT.
     signal.signal(signal.SIGINT, on_interrupt)
-    with study.opened(shapes, browser):
+    with study.opened(shapes, name, browser):
         if not browser:
             for _ in study.catch_up():
                 pass
@@ -106,6 +114,6 @@ def _tell(study: "StudyFolder") -> None:
 
     print(score_text(load(study.exported).info.validation, held_out=True))
     print(f"The report is {study.report}, and the annotated video {study.video}.")
-    camera = "" if study.source.is_live else ", with its camera for the 0"
+    camera = "" if study.source.is_live else " (0 is its first USB camera)"
     print(f"Copy {study.exported} and {study.settings} to the device. There, run this{camera}:")
     print(f"  {study.device_command()}", flush=True)

@@ -20,7 +20,6 @@ from edge_smmr.cli.options import (
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.score_text import score_text
 from edge_smmr.files import check_writable
-from edge_smmr.teaching import DEFAULT_TEACHER
 from edge_smmr.times import parse_duration
 
 
@@ -32,7 +31,9 @@ def command(
             help="Videos, image folders, a stream URL, a camera index or picamera.",
         ),
     ],
-    more_sources: Annotated[list[str] | None, Argument(hidden=True, metavar="SOURCE")] = None,
+    more_sources: Annotated[
+        list[str] | None, Argument(metavar="SOURCE", help="More of them, after --source.")
+    ] = None,
     task: TaughtTask = None,
     output: PickleOutput = Path("model.pkl"),
     duration: Annotated[
@@ -51,7 +52,7 @@ def command(
     ] = None,
     classes: Classes = None,
     roi: Roi = None,
-    teacher: Teacher = DEFAULT_TEACHER,
+    teacher: Teacher = None,
     seed: Seed = 0,
     effort: Effort = 1.0,
 ) -> None:
@@ -65,6 +66,7 @@ def command(
     from edge_smmr.export.model_file import load_model
     from edge_smmr.sources.collected import is_collection
     from edge_smmr.sources.source import Source
+    from edge_smmr.teaching.given_labels import use_given_classes
     from edge_smmr.teaching.lesson import Lesson
     from edge_smmr.teaching.refresh import refresh
     from edge_smmr.teaching.taught_folder import TaughtFolder, data_folder
@@ -84,20 +86,17 @@ def command(
             f"--labels is for refreshing {output} on a folder from `camera --collect`. To learn "
             "from labels and taught frames together, give both folders to `edge-smmr train`."
         )
-    if (output.exists() or exported.exists()) and not (path.exists() or labels):
+    if (output.exists() or exported.exists()) and not (path.exists() or is_refresh):
         raise InputError(
-            f"{output} was not taught here: there is no {path}. Add --labels with the folder "
-            "that trained it, so that the refresh does not forget those frames."
-            if is_refresh
-            else f"{output if output.exists() else exported} exists without {path}, so it would "
-            "be replaced rather than extended. Move it away, or choose another -o."
+            f"{output if output.exists() else exported} exists without {path}, so it would be "
+            "replaced rather than extended. Move it away, or choose another -o."
         )
     if is_refresh and names[1:]:
         raise InputError(
             "A folder from `camera --collect` refreshes the model alone. Give only it."
         )
     sources = [] if is_refresh else list(map(Source, names))
-    task = task or (load_model(output).info.task if labels else None)
+    task = task or (load_model(output).info.task if is_refresh else None)
     folder = TaughtFolder(path, task, parse_classes(classes))
     settings = Settings(seed, effort=effort)
     lesson = Lesson(folder, teacher, choose_region([path], read_roi(roi) if roi else None))
@@ -107,6 +106,7 @@ def command(
                 print(line, flush=True)
             return
         lesson.add(sources, seconds)
+        use_given_classes(folder, output)
         lesson.save(trained := lesson.train(settings), output)
     print(score_text(trained.info.validation, held_out=True))
     print(f"Saved {output} and {exported}. The model-labelled frames are in {path}.")

@@ -1,9 +1,11 @@
 """The one dataset type that every label reader gives and every recipe takes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import compress, groupby
 from pathlib import Path
+
+import numpy as np
 
 from edge_smmr.arrays import Array, Image
 from edge_smmr.errors import InputError
@@ -61,6 +63,13 @@ class Sample:
             object_labels=labels,
             tracks=tracks,
         )
+
+    def ignoring(self, classes: Collection[str]) -> "Sample":
+        """Objects of these classes are not background, so they become ignored regions."""
+        if self.boxes is None or not (gone := np.isin(self.object_labels, list(classes))).any():
+            return self
+        earlier = [] if self.ignored is None else [self.ignored]
+        return replace(self.keeping(~gone), ignored=np.vstack([*earlier, self.boxes[gone]]))
 
 
 @dataclass

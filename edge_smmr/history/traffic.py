@@ -35,6 +35,8 @@ class Traffic(Section):
             for counts in [[(line[way] or {}).get(label, 0) for label in classes]]
         ]
         yield table(rows, ["Line", "Direction", *classes, "All", "Observed"])
+        if classes != ["person"]:
+            yield tag("p", "Any other class that the model knows crossed no line.")
         peaks = [
             [name, when(peak["start"]), number(peak["crossings"]), percent(peak["observed"])]
             for name, line in lines.items()

@@ -7,23 +7,30 @@ import cv2
 import numpy as np
 
 from edge_smmr.arrays import Array
-from edge_smmr.console import progress
+from edge_smmr.console import log, progress
 from edge_smmr.data.dataset import Sample
 from edge_smmr.data.folder import read_dataset
 from edge_smmr.errors import InputError
+from edge_smmr.export.model_file import load_model
+from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.files import write_atomic
-from edge_smmr.images import encode_jpeg, resize, size_of
+from edge_smmr.geometry import overlaps
+from edge_smmr.images import encode_jpeg, read_image, resize, size_of
+from edge_smmr.runtime import Model
 from edge_smmr.runtime.metadata import ModelInfo
 from edge_smmr.teaching.sampling import CANDIDATES
 from edge_smmr.teaching.taught_folder import TaughtFolder
 from edge_smmr.training.footage import checksum
+from edge_smmr.training.scores import MATCH_IOU
 
 _KEY = "given"
+_FAINT = 0.1  # the score from which a box of the model's says something of its class
 
 
 def adopt_labels(folder: TaughtFolder, labels: Path, model: ModelInfo) -> None:
     """Copy evenly spaced frames of the data that trained `model`, unless that has been done."""
-    if any(entry["id"] == _KEY for entry in folder.finished):
+    if _has_given(folder):
+        log.info("%s has its labelled frames already, so --labels is not used", folder.path)
         return
     dataset = read_dataset([labels], folder.task, classes=model.classes)
     dataset.samples = dataset.samples[:: 1 + (len(dataset.samples) - 1) // CANDIDATES]
@@ -41,6 +48,37 @@ def adopt_labels(folder: TaughtFolder, labels: Path, model: ModelInfo) -> None:
         copies.append((frame, replace(sample, frame=None, object_labels=names, tracks=[])))
     folder.store(entry, copies)
     folder.finish(entry, size_of(image))
+
+
+def _has_given(folder: TaughtFolder) -> bool:
+    return any(entry["id"] == _KEY for entry in folder.finished)
+
+
+def use_given_classes(folder: TaughtFolder, output: Path) -> None:
+    """The user's classes come first. The teacher calls a van a car or a bus, so where the model
+    sees a class that the teacher lacks, it names the box. A class that it lacks teaches nothing."""
+    if not (_has_given(folder) and output.exists() and folder.task.frame_labels == "boxes"):
+        return
+    model, changed = Model(to_onnx_bytes(load_model(output))), []
+    classes = model.info.classes
+    spelling = {name.casefold(): name for name in classes}
+    for sample in folder.samples():
+        if sample.origin != "model" or sample.boxes is None:
+            continue
+        seen = model.outputs(image := read_image(sample.path))
+        boxes = seen["boxes"] * np.tile(size_of(image), 2)
+        fits = (overlaps(sample.boxes, boxes) >= MATCH_IOU) * seen["scores"]
+        for index, fit in enumerate(fits):
+            name, theirs = (
+                classes[seen["probabilities"][fit.argmax()].argmax()],
+                sample.object_labels[index],
+            )
+            is_own = fit.max() > _FAINT and name.casefold() not in folder.classes
+            sample.object_labels[index] = (
+                name if is_own else spelling.get(theirs.casefold(), theirs)
+            )
+        changed.append(sample.ignoring(set(sample.object_labels) - set(classes)))
+    folder.relabel(changed)
 
 
 def region_of(model: ModelInfo) -> Array | None:

@@ -21,7 +21,7 @@ from edge_smmr.files import write_atomic
 from edge_smmr.geometry import centres
 from edge_smmr.images import has_picture, read_image, same_shape, size_of, thumbnail
 from edge_smmr.sources.source import Source
-from edge_smmr.teaching import sampling
+from edge_smmr.teaching import DEFAULT_TEACHER, sampling
 from edge_smmr.teaching.changes import Changes
 from edge_smmr.teaching.plan import PASSES, SURE, choose_views, frames_to_label
 from edge_smmr.teaching.pseudo_labels import Decided, decide, doubt
@@ -45,7 +45,7 @@ _SHOW_EVERY = 2.0  # seconds
 @dataclass
 class Lesson:
     folder: TaughtFolder
-    teacher: str
+    teacher: str | None  # if None, the folder's last, or else the default
     roi: Array | None = None
     passes: int = PASSES  # of the teacher, for all new sources together
     is_watched: bool = False  # labels then reach the folder as they are made, for a page to show
@@ -81,23 +81,31 @@ class Lesson:
         return trained
 
     def save(self, trained: Trained, output: Path) -> None:
-        """The .pkl at `output`, and the .onnx beside it."""
+        """The .pkl at `output`, and the .onnx beside it. The last ones are kept."""
         exported = to_onnx_bytes(trained)
+        for path in filter(Path.exists, (output, output.with_suffix(".onnx"))):
+            self.folder.previous.mkdir(exist_ok=True)
+            write_atomic(self.folder.previous / path.name, path.read_bytes())
         save_model(trained, output)
         write_atomic(output.with_suffix(".onnx"), exported)
         self.folder.mark_trained()
 
     def _add_new(self, sources: dict[str, Source], duration: float | None) -> None:
         # Before sampling, which may take half an hour. The teacher's memory is freed on return.
-        teacher, digest = open_teacher(self.teacher)
+        earlier = [
+            entry["teacher"] for entry in self.folder.record["sources"] if "teacher" in entry
+        ]
+        name = self.teacher or [DEFAULT_TEACHER, *earlier][-1]
+        teacher, digest = open_teacher(name)
+        name = str(Path(name).resolve()) if Path(name).exists() else name
         if missing := set(self.folder.classes) - set(teacher.classes):
-            known = ", ".join(name for name in teacher.classes if name not in ("", "N/A"))
+            known = ", ".join(each for each in teacher.classes if each not in ("", "N/A"))
             raise InputError(
                 f"The teacher has no class {missing.pop()!r}. Give --classes from: {known}."
             )
         for key, source in sources.items():
             entry = self.folder.begin(key, source.name)
-            entry |= {"teacher": self.teacher, **self.notes}
+            entry |= {"teacher": name, **self.notes}
             remembering = Remembering(teacher, digest, self.folder.work(entry))
             labelling = _Labelling(self, entry, Detector(remembering, self.folder.classes))
             try:

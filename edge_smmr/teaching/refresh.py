@@ -9,16 +9,17 @@ import numpy as np
 
 from edge_smmr.arrays import Array
 from edge_smmr.data.dataset import Dataset, Sample
+from edge_smmr.data.formats.csv_labels import table_files
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.evaluate import Case, predict_all, score_cases
 from edge_smmr.export.model_file import load_model
 from edge_smmr.export.trained import Trained
 from edge_smmr.export.writer import to_onnx_bytes
-from edge_smmr.files import write_atomic
+from edge_smmr.files import digest_of
 from edge_smmr.runtime import Model
 from edge_smmr.sources.collected import list_collected, parse_name
 from edge_smmr.sources.source import Source
-from edge_smmr.teaching.given_labels import adopt_labels, region_of
+from edge_smmr.teaching.given_labels import adopt_labels, region_of, use_given_classes
 from edge_smmr.teaching.lesson import Lesson
 from edge_smmr.teaching.taught_folder import Entry
 from edge_smmr.teaching.views import Views
@@ -29,7 +30,8 @@ from edge_smmr.training.settings import Settings
 _SHARE_OF_PASSES, _MOST_FRAMES = 0.5, 100
 _DAY = range(7, 19)  # hours, by the device's clock
 _RUN, _ONE_IN = 3, 4  # of the runs of new frames, that judge the new model and do not train it
-PREVIOUS = "previous"  # in the data folder; beside the model, `camera` would find two
+# Of the objects. The old model knows its own frames by heart, so any other is a little worse there.
+_NEGLIGIBLE = 0.02
 
 
 def refresh(
@@ -43,11 +45,21 @@ def refresh(
         lesson.roi = region_of(current.info)
     if labels:
         adopt_labels(lesson.folder, labels, current.info)
-    if not (entry := _label_new_frames(lesson, collection)):
+    if all("collected" in entry for entry in lesson.folder.finished):
+        raise InputError(
+            f"{lesson.folder.path} does not have the frames that trained {output}, and a refresh "
+            "would forget them. Add --labels with the folder that `train` had."
+        )
+
+    def attempt() -> str:
+        return f"{digest_of(*table_files(lesson.folder.path))} {settings.effort} {settings.seed}"
+
+    if not (entry := _label_new_frames(lesson, collection, attempt())):
         yield (
             f"{collection} has fewer than {FEWEST_SAMPLES} new frames, so {output} stays as it is."
         )
         return
+    use_given_classes(lesson.folder, output)
     before = Model(to_onnx_bytes(current))
     cases = predict_all(before, Dataset("", lesson.folder.samples(entry)))
     yield from _staleness(before, cases, entry)
@@ -55,11 +67,8 @@ def refresh(
     lesson.folder.remove([c.sample for c in cases if c.prediction.status != "ok" and not c.truth])
 
     dataset, new_paths = lesson.dataset(), {case.sample.path for case in cases}
-    spelling = {name.casefold(): name for name in current.info.classes}
-    for sample in dataset.samples:
-        sample.object_labels = [spelling.get(n.casefold(), n) for n in sample.object_labels]
     if unknown := {n for s in dataset.samples for n in s.object_labels} - set(current.info.classes):
-        dataset.samples = [_without(sample, unknown) for sample in dataset.samples]
+        dataset.samples = [sample.ignoring(unknown) for sample in dataset.samples]
         yield (
             f"The model has no class {' or '.join(sorted(unknown))}, and a refresh adds none. For "
             f"that, run `edge-smmr train` on {lesson.folder.path}."
@@ -72,21 +81,24 @@ def refresh(
         trained = lesson.train(replace(settings, start=current), dataset)
         is_better = yield from _compare(before, trained, old, judges)
     if judges and is_better:
-        previous = lesson.folder.path / PREVIOUS
-        previous.mkdir(exist_ok=True)
-        for path in filter(Path.exists, (output, output.with_suffix(".onnx"))):
-            write_atomic(previous / path.name, path.read_bytes())
+        entry.pop("rejected", None)
         lesson.save(trained, output)
         yield (
-            f"Replaced {output} and {output.with_suffix('.onnx')}. The last ones are in {previous}."
+            f"Replaced {output} and {output.with_suffix('.onnx')}. The last ones are in "
+            f"{lesson.folder.previous}."
         )
     else:
+        entry["rejected"] = attempt()
         lesson.folder.mark_trained()
-        yield f"Kept {output} as it is. The new frames stay in {lesson.folder.path}, for next time."
+        yield (
+            f"Kept {output} as it is. The new frames stay in {lesson.folder.path}. To try again on "
+            "them, correct some with `edge-smmr label`, or raise --effort."
+        )
 
 
-def _label_new_frames(lesson: Lesson, collection: Path) -> Entry | None:
-    """The entry to refresh on, which may be one that an interrupted run labelled."""
+def _label_new_frames(lesson: Lesson, collection: Path, attempt: str) -> Entry | None:
+    """The entry to refresh on. It may be one that an interrupted run labelled, or on which
+    another `attempt` was rejected."""
     folder, last = lesson.folder, (lesson.folder.finished or [{}])[-1]
     if "collected" in last and folder.is_untrained:
         return last
@@ -96,7 +108,7 @@ def _label_new_frames(lesson: Lesson, collection: Path) -> Entry | None:
         if entry.get("unfinished") and entry.get("collected", names) != names:
             folder.abandon(entry)  # the collection has changed since
     if len(names) < FEWEST_SAMPLES:
-        return None
+        return last if last.get("rejected", attempt) != attempt else None
     source = Source(*(collection / name for name in names))
     source.name = str(collection)
     views = Views(last.get("tiles", 1), last.get("turns", 1), last.get("smoothed", False))
@@ -104,7 +116,8 @@ def _label_new_frames(lesson: Lesson, collection: Path) -> Entry | None:
     passes = round(lesson.passes * _SHARE_OF_PASSES)
     if known_views:
         passes = min(passes, _MOST_FRAMES * views.passes)
-    replace(lesson, passes=passes, views=known_views, notes={"collected": names}).add([source])
+    notes = {"collected": names}
+    replace(lesson, passes=passes, views=known_views, notes=notes, is_one_view=True).add([source])
     return folder.finished[-1]
 
 
@@ -127,24 +140,17 @@ def _staleness(model: Model, cases: list[Case], entry: Entry) -> Iterator[str]:
         yield f"  {name}, {start} to {end}: {', '.join(figures)}"
 
 
-def _without(sample: Sample, classes: set[str]) -> Sample:
-    """Objects of these classes are not background, so they become regions that teach nothing."""
-    if sample.boxes is None or not (gone := np.isin(sample.object_labels, list(classes))).any():
-        return sample
-    earlier = [] if sample.ignored is None else [sample.ignored]
-    return replace(sample.keeping(~gone), ignored=np.vstack([*earlier, sample.boxes[gone]]))
-
-
 def _compare(
     before: Model, trained: Trained, old: list[Sample], new: list[Sample]
 ) -> Generator[str, None, bool]:
-    """Whether it is no worse on the old frames, within a standard error, and better on the new.
-    It takes its scores on those, which are the only ones that it has not seen."""
+    """Whether it is no worse on the old frames, and better on the new.
+
+    It takes its scores on the new, which are the only ones that it has not seen."""
     after, checked = Model(to_onnx_bytes(trained)), is_trusted(old)
     unchecked = list(compress(old, ~checked))
     groups = {
         "old held-out": list(compress(unchecked, hold_out(unchecked))) if unchecked else [],
-        "checked": list(compress(old, checked)),
+        "checked or given": list(compress(old, checked)),
         "new held-out": new,
     }
     yield "Mistakes a frame, before and after:"
@@ -154,7 +160,8 @@ def _compare(
             continue
         (then, _), (now, scores) = (_mistakes(model, samples) for model in (before, after))
         change, noise = (now - then).mean(), (now - then).std() / len(samples) ** 0.5
-        is_met = bool(change < 0 if samples is new else change <= noise)
+        slack = max(noise, _NEGLIGIBLE * np.mean([sample.count or 0 for sample in samples]))
+        is_met = bool(change < 0 if samples is new else change <= slack)
         is_better &= is_met
         verdict = ("better", "no better") if samples is new else ("no worse", "worse")
         yield (

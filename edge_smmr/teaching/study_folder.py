@@ -48,7 +48,7 @@ class StudyFolder:
     duration: float | None
     began: datetime | None
     classes: Sequence[str]
-    teacher: str
+    teacher: str | None
     seed: int
     effort: float
 
@@ -68,10 +68,10 @@ class StudyFolder:
         self.camera: Camera | None = None  # the latest to have counted
 
     @contextmanager
-    def opened(self, shapes: Shapes, is_watched: bool) -> Iterator[None]:
+    def opened(self, shapes: Shapes, camera: str | None, is_watched: bool) -> Iterator[None]:
         """`shapes`, in pixels of the source, replace those of their names in camera.toml. If it
         `is_watched`, labels and pictures are there for a page as they are made."""
-        text = self._settings_with(shapes)
+        text = self._settings_with(shapes, camera)
         self.path.mkdir(parents=True, exist_ok=True)
         with self.taught.claimed():
             self._note()
@@ -92,7 +92,7 @@ class StudyFolder:
         yield from self.train_if_due()
         yield from self.count_if_due()
 
-    def _settings_with(self, shapes: Shapes) -> str:
+    def _settings_with(self, shapes: Shapes, camera: str | None) -> str:
         text = self.settings.read_text(encoding="utf-8-sig") if self.settings.exists() else ""
         own = read_settings(self.settings).shapes() if text else Shapes()
         recording, known = self.source.recording, self.taught.record.get("source_size")
@@ -102,6 +102,10 @@ class StudyFolder:
             shapes = shapes.fitted(own.size or size)
         document = tomlkit.parse(text)
         document["task"], document["model"] = self.taught.task.name, self.exported.name
+        if camera:
+            document["name"] = camera
+        if shapes.ground is not None:
+            document["ground"] = shapes.ground.tolist()
         for kind in ("zones", "lines"):
             for name, points in getattr(shapes, kind).items():
                 document.setdefault(kind, tomlkit.table())[name] = points.ravel().tolist()

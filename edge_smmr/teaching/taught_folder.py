@@ -40,6 +40,7 @@ class TaughtFolder:
     def __init__(self, path: Path, task: str | None, classes: Sequence[str] = ()) -> None:
         """`classes` are of the teacher's. With none, or no task, they are the folder's own."""
         self.path = path
+        self.previous = path / "previous"  # beside the model, `camera` would find two
         if task not in (None, *LIVE_TASKS):
             raise InputError(
                 f"No teacher knows the task {task!r}. Choose from {', '.join(LIVE_TASKS)}, or use "
@@ -132,12 +133,16 @@ class TaughtFolder:
             sample.path = self.path / f"{prefix}{frame.name}"
             if not sample.path.exists():
                 write_atomic(sample.path, frame.read_bytes())
+        self.relabel([sample for _, sample in labelled])
+
+    def relabel(self, changed: Sequence[Sample]) -> None:
+        """Those that a person has checked stay."""
 
         def add(samples: dict[Path, Sample]) -> None:
-            for _, sample in labelled:
+            for sample in changed:
                 if sample.path not in samples or samples[sample.path].origin == "model":
                     samples[sample.path] = sample
-            keep_doubtful(self.path, [sample for _, sample in labelled])
+            keep_doubtful(self.path, changed)
 
         self._edit(add)
 

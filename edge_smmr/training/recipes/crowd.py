@@ -83,9 +83,10 @@ def train(
         counts, predicted = examples.counts, calibrated(params, ~held)[1][held]
         if trusted[held].all() and not trusted.all():
             factor, predicted = _teacher_bias(counts[held], predicted)
-            log.info(
-                "The checked frames put the teacher's counts right by a factor of %.2f", factor
-            )
+            if abs(factor - 1) > 0.02:
+                log.info(
+                    "The checked frames correct the teacher's counts by %+.0f%%", 100 * (factor - 1)
+                )
             examples.scale_teacher(factor)
         validation.update(held_out_number_scores(counts, held, predicted))
         draw.admit_all()
