@@ -30,8 +30,9 @@ from edge_smmr.training.settings import Settings
 _SHARE_OF_PASSES, _MOST_FRAMES = 0.5, 100
 _DAY = range(7, 19)  # hours, by the device's clock
 _RUN, _ONE_IN = 3, 4  # of the runs of new frames, that judge the new model and do not train it
-# Of the objects. The old model knows its own frames by heart, so any other is a little worse there.
-_NEGLIGIBLE = 0.02
+# The old model knows its own frames by heart, so any other is a little worse there. To count, that
+# must be beyond chance, and over this share of the objects.
+_STANDARD_ERRORS, _NEGLIGIBLE = 2, 0.02
 
 
 def refresh(
@@ -160,7 +161,7 @@ def _compare(
             continue
         (then, _), (now, scores) = (_mistakes(model, samples) for model in (before, after))
         change, noise = (now - then).mean(), (now - then).std() / len(samples) ** 0.5
-        slack = max(noise, _NEGLIGIBLE * np.mean([sample.count or 0 for sample in samples]))
+        slack = max(_STANDARD_ERRORS * noise, _NEGLIGIBLE * np.mean([sample.count or 0 for sample in samples]))
         is_met = bool(change < 0 if samples is new else change <= slack)
         is_better &= is_met
         verdict = ("better", "no better") if samples is new else ("no worse", "worse")
