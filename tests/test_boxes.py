@@ -139,6 +139,5 @@ def test_the_gates_tell_small_objects_from_large_ones(trained):
             synthetic.draw_actor(image := ROAD.copy(), actor)
             boxes = np.array([each.box for each in model.predict(image).objects])
             found[label] += (overlaps(boxes, np.array([actor.box])) > 0.3).sum()
-    print(found)
     assert found["person"] > 1.5 * 12
     assert 12 <= found["bus"] < 1.3 * 12

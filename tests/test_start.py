@@ -56,6 +56,9 @@ def test_one_page_leads_from_footage_to_a_report(page):
         wait_for(lambda: "Volumes" in Path("study/report.html").read_text())
         page.click("[data-view=result]")
         report.get_by_text("Volumes").first.wait_for()
+        samples = {s.path.name: s for s in read_folder(Path("study/model-data")).samples}
+        assert (samples[checked].origin, samples[checked].count) == ("checked", 7)
+
         first_model = Path("study/model.onnx").read_bytes()
         assert page.is_hidden("#train")
         page.click("[data-view=label]")
@@ -71,8 +74,6 @@ def test_one_page_leads_from_footage_to_a_report(page):
         device = page.inner_text("#command").split()
         assert second.stop(signal.SIGINT) == 0
 
-    samples = {s.path.name: s for s in read_folder(Path("study/model-data")).samples}
-    assert (samples[checked].origin, samples[checked].count) == ("checked", 7)
     assert len(samples) == Video(Path("study/annotated.mp4")).count_frames() == 60
     settings = tomllib.loads(Path("study/camera.toml").read_text())
     assert (list(settings["zones"]), len(settings["lines"])) == (["left"], 1)
