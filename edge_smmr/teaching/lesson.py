@@ -47,11 +47,14 @@ class Lesson:
     folder: TaughtFolder
     teacher: str | None  # if None, the folder's last, or else the default
     roi: Array | None = None
-    passes: int = PASSES  # of the teacher, for all new sources together
+    passes: int = 0  # of the teacher, for all new sources together; if 0, the usual number
     is_watched: bool = False  # labels then reach the folder as they are made, for a page to show
     is_one_view: bool = False  # another camera's footage is then refused
     views: Views | None = None  # if not chosen for each source
     notes: Entry = field(default_factory=dict)  # for each new source's entry in the record
+
+    def __post_init__(self) -> None:
+        self.passes = self.passes or PASSES[self.folder.task.frame_labels]
 
     def add(self, sources: Sequence[Source], duration: float | None = None) -> None:
         """Label the sources that are not in the folder yet. Labels that are there stay."""

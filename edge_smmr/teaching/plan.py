@@ -10,7 +10,8 @@ from edge_smmr.console import progress
 from edge_smmr.images import read_image, size_of
 from edge_smmr.teaching.views import Detector, Views
 
-PASSES = 600  # of the teacher over one picture or tile, for a whole run
+# Of the teacher over one picture or tile, for a whole run. A crowd's labels are noisier.
+PASSES = {"points": 1200, "boxes": 600}
 SURE = 0.9
 _FEWEST_FRAMES, _MOST_FRAMES = 20, 300
 _TRIAL_FRAMES = 6

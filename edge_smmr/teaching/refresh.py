@@ -161,7 +161,10 @@ def _compare(
             continue
         (then, _), (now, scores) = (_mistakes(model, samples) for model in (before, after))
         change, noise = (now - then).mean(), (now - then).std() / len(samples) ** 0.5
-        slack = max(_STANDARD_ERRORS * noise, _NEGLIGIBLE * np.mean([sample.count or 0 for sample in samples]))
+        slack = max(
+            _STANDARD_ERRORS * noise,
+            _NEGLIGIBLE * np.mean([sample.count or 0 for sample in samples]),
+        )
         is_met = bool(change < 0 if samples is new else change <= slack)
         is_better &= is_met
         verdict = ("better", "no better") if samples is new else ("no worse", "worse")

@@ -36,6 +36,7 @@ from edge_smmr.training.settings import Settings
 LIVE_SECONDS = 120.0  # that a camera is watched for, and then counted for half as long
 # A short clip has less to teach, so it gets a share of the usual passes and steps.
 _LEAST_SHARE, _FULL_AT = 0.3, 600.0  # and the seconds of footage that get all of them
+_FEWEST_PASSES = 180
 _LONG_STUDY = 2 * 3600  # seconds; a shorter one is reported by the minute
 _STATE = "start.json"
 
@@ -76,7 +77,11 @@ class StudyFolder:
         with self.taught.claimed():
             self._note()
             write_atomic(self.settings, text)
-            passes, region = round(PASSES * self._share), choose_region([self.taught.path], None)
+            most, region = (
+                PASSES[self.taught.task.frame_labels],
+                choose_region([self.taught.path], None),
+            )
+            passes = round(np.interp(self._share, (_LEAST_SHARE, 1), (_FEWEST_PASSES, most)))
             self._lesson = Lesson(
                 self.taught, self.teacher, region, passes, is_watched, is_one_view=True
             )
