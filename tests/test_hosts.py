@@ -64,8 +64,9 @@ def test_onnxruntime_host():
     assert host(CROPS, "seen.png") == [picture(CROPS, "vehicle").label]
 
 
-def test_opencv_host(plaza, road):
-    for model, folder in ((CROWD, plaza), (VEHICLE, road), (CROWD_2, plaza), (VEHICLE_2, road)):
+def test_opencv_host(plaza, road, crossroads):
+    older = (CROWD, plaza), (VEHICLE, road), (CROWD_2, plaza), (VEHICLE_2, road)
+    for model, folder in (*older, (ROOT / "tests/stored/v4/street.onnx", crossroads.folder)):
         lines, library = (
             run(sys.executable, HOSTS / "opencv_host.py", model, folder / "video.mp4"),
             load(model),
