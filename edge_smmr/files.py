@@ -9,6 +9,8 @@ from pathlib import Path
 
 from edge_smmr.errors import InputError
 
+STUDY = Path("study")  # where `start` saves, unless told otherwise
+
 
 def check_writable(path: Path) -> None:
     """Refuse an output path now, rather than after minutes of work."""

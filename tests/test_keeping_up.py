@@ -32,9 +32,10 @@ from edge_smmr.data import synthetic
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError
 from edge_smmr.export.model_file import load_model, save_model
+from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.files import natural_key, write_atomic
 from edge_smmr.images import resize
-from edge_smmr.runtime import load
+from edge_smmr.runtime import Model, load
 from edge_smmr.sources.collected import Collected, list_collected
 from edge_smmr.sources.source import Source
 from edge_smmr.teaching.given_labels import use_given_classes
@@ -151,7 +152,6 @@ def test_the_users_own_classes_name_the_teachers_boxes(road):
     """The teacher calls everything a motorcycle, and the user calls a bus a Coach."""
     model, truth = load_model(VEHICLE_2.with_suffix(".pkl")), read_folder(road)
     model.info.classes = ["Coach" if name == "bus" else name for name in model.info.classes]
-    save_model(model, Path("model.pkl"))
     frames = sorted(
         write_images(Path("frames"), [x for _, x in truth.images()]).iterdir(), key=natural_key
     )
@@ -163,7 +163,7 @@ def test_the_users_own_classes_name_the_teachers_boxes(road):
     ]
     folder.store(entry, list(zip(frames, finds, strict=True)))
     folder.finish(entry, synthetic.SIZE)
-    use_given_classes(folder, Path("model.pkl"))
+    use_given_classes(folder, Model(to_onnx_bytes(model)))
     names = Tally(name for sample in folder.samples() for name in sample.object_labels)
     true = Tally(name for sample in truth.samples for name in sample.object_labels)
     assert names.keys() == {"Coach"}

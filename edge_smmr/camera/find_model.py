@@ -7,12 +7,12 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from edge_smmr.errors import InputError
+from edge_smmr.files import STUDY
 from edge_smmr.images import list_files
 from edge_smmr.runtime import Model, load
 from edge_smmr.sources.urls import redact
 from edge_smmr.tasks import LIVE_TASKS
 
-STUDY = Path("study")  # where `start` saves, unless told otherwise
 _LARGEST_MODEL = 20 * 2**20  # so that other people's big files are not opened to be passed over
 
 

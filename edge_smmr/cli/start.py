@@ -23,6 +23,7 @@ from edge_smmr.cli.options import (
     parse_classes,
 )
 from edge_smmr.evaluation.score_text import score_text
+from edge_smmr.files import STUDY
 from edge_smmr.times import parse_duration, parse_time
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def command(
     task: TaughtTask = None,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FOLDER", help="Where everything is saved.")
-    ] = Path("study"),
+    ] = STUDY,
     zone: Zones = None,
     line: Lines = None,
     ground: Ground = None,

@@ -64,9 +64,11 @@ def command(
     """
     from edge_smmr.data.folder import read_roi
     from edge_smmr.export.model_file import load_model
+    from edge_smmr.export.writer import to_onnx_bytes
+    from edge_smmr.runtime import Model
     from edge_smmr.sources.collected import is_collection
     from edge_smmr.sources.source import Source
-    from edge_smmr.teaching.given_labels import use_given_classes
+    from edge_smmr.teaching.given_labels import has_given, use_given_classes
     from edge_smmr.teaching.lesson import Lesson
     from edge_smmr.teaching.refresh import refresh
     from edge_smmr.teaching.taught_folder import TaughtFolder, data_folder
@@ -96,17 +98,19 @@ def command(
             "A folder from `camera --collect` refreshes the model alone. Give only it."
         )
     sources = [] if is_refresh else list(map(Source, names))
-    task = task or (load_model(output).info.task if is_refresh else None)
+    current = load_model(output) if is_refresh else None
+    task = task or (current.info.task if current else None)
     folder = TaughtFolder(path, task, parse_classes(classes))
     settings = Settings(seed, effort=effort)
     lesson = Lesson(folder, teacher, choose_region([path], read_roi(roi) if roi else None))
     with folder.claimed():
-        if is_refresh:
-            for line in refresh(lesson, Path(names[0]), output, settings, labels):
+        if current:
+            for line in refresh(lesson, Path(names[0]), current, output, settings, labels):
                 print(line, flush=True)
             return
         lesson.add(sources, seconds)
-        use_given_classes(folder, output)
+        if has_given(folder) and output.exists():
+            use_given_classes(folder, Model(to_onnx_bytes(load_model(output))))
         lesson.save(trained := lesson.train(settings), output)
     print(score_text(trained.info.validation, held_out=True))
     print(f"Saved {output} and {exported}. The model-labelled frames are in {path}.")

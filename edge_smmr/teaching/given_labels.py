@@ -11,8 +11,6 @@ from edge_smmr.console import log, progress
 from edge_smmr.data.dataset import Sample
 from edge_smmr.data.folder import read_dataset
 from edge_smmr.errors import InputError
-from edge_smmr.export.model_file import load_model
-from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.files import write_atomic
 from edge_smmr.geometry import overlaps
 from edge_smmr.images import encode_jpeg, read_image, resize, size_of
@@ -29,7 +27,7 @@ _FAINT = 0.1  # the score from which a box of the model's says something of its 
 
 def adopt_labels(folder: TaughtFolder, labels: Path, model: ModelInfo) -> None:
     """Copy evenly spaced frames of the data that trained `model`, unless that has been done."""
-    if _has_given(folder):
+    if has_given(folder):
         log.info("%s has its labelled frames already, so --labels is not used", folder.path)
         return
     dataset = read_dataset([labels], folder.task, classes=model.classes)
@@ -50,17 +48,16 @@ def adopt_labels(folder: TaughtFolder, labels: Path, model: ModelInfo) -> None:
     folder.finish(entry, size_of(image))
 
 
-def _has_given(folder: TaughtFolder) -> bool:
+def has_given(folder: TaughtFolder) -> bool:
     return any(entry["id"] == _KEY for entry in folder.finished)
 
 
-def use_given_classes(folder: TaughtFolder, output: Path) -> None:
+def use_given_classes(folder: TaughtFolder, model: Model) -> None:
     """The user's classes come first. The teacher calls a van a car or a bus, so where the model
     sees a class that the teacher lacks, it names the box. A class that it lacks teaches nothing."""
-    if not (_has_given(folder) and output.exists() and folder.task.frame_labels == "boxes"):
+    if folder.task.frame_labels != "boxes":
         return
-    model, changed = Model(to_onnx_bytes(load_model(output))), []
-    classes = model.info.classes
+    classes, changed = model.info.classes, []
     spelling = {name.casefold(): name for name in classes}
     for sample in folder.samples():
         if sample.origin != "model" or sample.boxes is None:

@@ -148,7 +148,7 @@ class _Labelling:
         decided = self._decide(found, Changes(frames))
         self._require_objects([len(each.sure) for each in decided])
         self._store(frames, found, decided)
-        self._entry |= {"tiles": views.grid, "turns": views.turns, "smoothed": views.smoothed}
+        self._entry |= views.to_entry()
         self._folder.finish(self._entry, frame_size=self._size)
 
     def _preview(self, frame: Path) -> None:

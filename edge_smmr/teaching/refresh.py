@@ -12,14 +12,13 @@ from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.data.formats.csv_labels import table_files
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.evaluate import Case, predict_all, score_cases
-from edge_smmr.export.model_file import load_model
 from edge_smmr.export.trained import Trained
 from edge_smmr.export.writer import to_onnx_bytes
 from edge_smmr.files import digest_of
 from edge_smmr.runtime import Model
 from edge_smmr.sources.collected import list_collected, parse_name
 from edge_smmr.sources.source import Source
-from edge_smmr.teaching.given_labels import adopt_labels, region_of, use_given_classes
+from edge_smmr.teaching.given_labels import adopt_labels, has_given, region_of, use_given_classes
 from edge_smmr.teaching.lesson import Lesson
 from edge_smmr.teaching.taught_folder import Entry
 from edge_smmr.teaching.views import Views
@@ -36,10 +35,15 @@ _STANDARD_ERRORS, _NEGLIGIBLE = 2, 0.02
 
 
 def refresh(
-    lesson: Lesson, collection: Path, output: Path, settings: Settings, labels: Path | None
+    lesson: Lesson,
+    collection: Path,
+    current: Trained,
+    output: Path,
+    settings: Settings,
+    labels: Path | None,
 ) -> Iterator[str]:
-    """Gives what there is to tell, as it is found. `labels` trained a model that was not taught."""
-    current = load_model(output)
+    """Gives what there is to tell, as it is found. `current` is the model at `output`, and
+    `labels` trained it, if it was not taught."""
     if (current.info.task, current.info.kind) != (lesson.folder.task.name, "frame"):
         raise InputError(f"{output} is not the model of {lesson.folder.path}. Choose another -o.")
     if lesson.roi is None:
@@ -60,8 +64,9 @@ def refresh(
             f"{collection} has fewer than {FEWEST_SAMPLES} new frames, so {output} stays as it is."
         )
         return
-    use_given_classes(lesson.folder, output)
     before = Model(to_onnx_bytes(current))
+    if has_given(lesson.folder):
+        use_given_classes(lesson.folder, before)
     cases = predict_all(before, Dataset("", lesson.folder.samples(entry)))
     yield from _staleness(before, cases, entry)
     # Where neither can see anything, the view is not known to be empty.
@@ -112,13 +117,11 @@ def _label_new_frames(lesson: Lesson, collection: Path, attempt: str) -> Entry |
         return last if last.get("rejected", attempt) != attempt else None
     source = Source(*(collection / name for name in names))
     source.name = str(collection)
-    views = Views(last.get("tiles", 1), last.get("turns", 1), last.get("smoothed", False))
-    known_views = views if "tiles" in last else None  # given labels had no teacher
-    passes = round(lesson.passes * _SHARE_OF_PASSES)
-    if known_views:
+    views, passes = Views.of_entry(last), round(lesson.passes * _SHARE_OF_PASSES)
+    if views:
         passes = min(passes, _MOST_FRAMES * views.passes)
     notes = {"collected": names}
-    replace(lesson, passes=passes, views=known_views, notes=notes, is_one_view=True).add([source])
+    replace(lesson, passes=passes, views=views, notes=notes, is_one_view=True).add([source])
     return folder.finished[-1]
 
 

@@ -12,6 +12,7 @@ from edge_smmr.data.riders import merge_riders
 from edge_smmr.geometry import centres, overlaps
 from edge_smmr.images import size_of
 from edge_smmr.teaching.long_vehicles import join_pieces
+from edge_smmr.teaching.taught_folder import Entry
 from edge_smmr.teaching.teacher import Teacher
 
 LOWEST_SCORE = 0.2
@@ -28,6 +29,16 @@ class Views:
     grid: int = 1
     turns: int = 1
     smoothed: bool = False  # noise hides people from the teacher more than blur does
+
+    @classmethod
+    def of_entry(cls, entry: Entry) -> "Views | None":
+        """Those that labelled a source. Given labels had no teacher, and so have none."""
+        if "tiles" not in entry:
+            return None
+        return cls(entry["tiles"], entry.get("turns", 1), entry.get("smoothed", False))
+
+    def to_entry(self) -> Entry:
+        return {"tiles": self.grid, "turns": self.turns, "smoothed": self.smoothed}
 
     @property
     def passes(self) -> int:

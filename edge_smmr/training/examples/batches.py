@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from edge_smmr.arrays import Array
+from edge_smmr.training.descent import Schedule
 from edge_smmr.training.weather import weather
 from edge_smmr.training.weather.effects import Chances
 
@@ -24,13 +25,12 @@ class Batches:
     def __init__(
         self,
         example: Callable[[], Example],
-        steps: int,
+        schedule: Schedule,
         rng: np.random.Generator,
         chances: Chances | None = None,
-        begun: float = 0.0,
     ) -> None:
         self._example, self._rng, self._chances = example, rng, chances
-        self._strengths = iter(np.interp(np.linspace(begun, 1, steps), *_WEATHER))
+        self._strengths = iter(np.interp(np.linspace(schedule.begun, 1, schedule.steps), *_WEATHER))
         self._kept: list[Example] = []
 
     def __call__(self) -> tuple[Array, ...]:

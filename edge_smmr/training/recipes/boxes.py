@@ -115,13 +115,7 @@ def train(dataset: Dataset, settings: Settings, task: str = "vehicle") -> Traine
     # One rare vehicle fills many frames, so it is lifted less than a rare crop would be.
     weights = np.sqrt(class_weights([names[name] for name in classes]))
     loss = partial(_loss, network, weights, weights**2 * lifts_rare)
-    params = descend(
-        params,
-        loss,
-        Batches(examples, schedule.steps, rng, begun=schedule.begun),
-        schedule,
-        at_checkpoint,
-    )
+    params = descend(params, loss, Batches(examples, schedule, rng), schedule, at_checkpoint)
     detect, threshold = detector(params), validation.pop("threshold")
 
     def count(images: Array) -> Array:

@@ -95,7 +95,7 @@ def train(
     params = descend(
         params,
         partial(_loss, network),
-        Batches(examples, schedule.steps, rng, _CHANCES, schedule.begun),
+        Batches(examples, schedule, rng, _CHANCES),
         schedule,
         at_checkpoint,
     )
