@@ -3,41 +3,41 @@
 from datetime import datetime
 
 import pytest
+from helpers import STREET
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge_smmr.camera.detectors import BoxDetector
 from edge_smmr.counting.cadence import Step
 from edge_smmr.counting.events import Crossing, Movement, Reset, Visit
-from edge_smmr.counting.following import Follower, Following
+from edge_smmr.counting.following import Follower
 from edge_smmr.counting.lines import LineCount
 from edge_smmr.counting.occupancy import Doors, Occupancy, OccupancySettings
 from edge_smmr.counting.shapes import Shapes
 from edge_smmr.counting.sightings import Sighting
-from edge_smmr.counting.tracks import MotionModel
 from edge_smmr.errors import InputError
+from edge_smmr.runtime import load
 
 CAMERAS = {"front": Doors(["door"], ["person", "car"]), "yard": Doors(["gate"], ["person"])}
 COUNTING = dict.fromkeys(("door", "gate"), LineCount({}, None, 0, 0))
 
 
-def follow(places, votes=lambda x: (1, 0)):
+def follow(places, votes=lambda frame: (1, 0), size=lambda frame: 30):
     """One object goes along y = 50, at 10 frames a second. None is a frame without it."""
     lines = {"a": [100, 99, 100, 0], "b": [300, 99, 300, 0]}
     shapes = Shapes.parse({"z": [150, 0, 250, 99]}, lines, size=(400, 100))
-    follower = Follower(
-        Following(MotionModel(1, 0.5, second_reach=1.3), 0.15, 1), ["truck", "car"], shapes, True
-    )
+    follower = Follower(BoxDetector(load(STREET), None).following, ["truck", "car"], shapes, True)
     follower.fit(shapes)
     results = []
     for n, x in enumerate(places):
-        seen = [] if x is None else [Sighting(x, 50, 30, probabilities=votes(x))]
+        seen = [] if x is None else [Sighting(x, 50, size(n), probabilities=votes(n))]
         inside = [[150 <= one.x < 250 for one in seen]]
         results.append(follower.update(n / 10, seen, inside, Step(0.1, 0.1, False), None))
     return [e for result in results for e in result.events] + follower.finish(), results
 
 
 def test_a_passage_is_two_crossings_a_movement_and_a_visit_of_one_class():
-    events, _ = follow(range(0, 400, 10), lambda x: (0.6, 0.4) if x < 150 else (0, 1))
+    events, _ = follow(range(0, 400, 10), lambda frame: (0.6, 0.4) if frame < 15 else (0, 1))
     assert events == [
         Crossing("a", "in", "truck", 1),
         Crossing("b", "in", "truck", 1),
@@ -49,6 +49,18 @@ def test_a_passage_is_two_crossings_a_movement_and_a_visit_of_one_class():
 def test_a_box_that_jumps_within_its_vehicle_keeps_its_track():
     events, _ = follow([*range(0, 200, 10), *range(230, 400, 10)])
     assert Movement("a", "b", "truck", 1) in events
+
+
+def test_a_bus_that_is_seen_in_part_and_then_lost_keeps_its_track():
+    places = [*range(0, 180, 5), 135, 140, *[None] * 6, *range(220, 400, 5)]
+    events, _ = follow(places, size=lambda frame: 45 if frame in (36, 37) else 80)
+    assert Movement("a", "b", "truck", 1) in events
+
+
+def test_a_car_that_takes_over_a_leaving_trucks_track_is_counted_as_a_car():
+    places = [*range(0, 400, 10), *range(390, 0, -10)]
+    events, _ = follow(places, lambda frame: (1, 0) if frame < 40 else (0.2, 0.8))
+    assert [e.label for e in events if isinstance(e, Crossing)] == ["truck", "truck", "car", "car"]
 
 
 def test_a_wait_outlasts_being_hidden_or_leaning_out():

@@ -118,7 +118,7 @@ class BoxDetector:
         self._classifier = model if self._by_motion else classifier
         self.classes = (self._classifier or model).info.classes
         least_share = self._classifier.info.threshold if self._classifier else 0.0
-        motion = MotionModel(1.0, 0.5, second_reach=1.3)
+        motion = MotionModel(1.0, 0.75, full_step=0.3, second_reach=1.6)
         self.following = Following(motion, 0.15, 0.6, least_share=least_share)
 
     def fit(self, size: Size, shapes: Shapes) -> None:

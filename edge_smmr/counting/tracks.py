@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import hypot, log
+from math import dist, hypot, log
 from typing import Any, NamedTuple
 
 from edge_smmr.arrays import Size
@@ -14,10 +14,13 @@ PATIENCE = 1.5  # seconds that a hidden object is waited for
 _PATIENCE_WHEN_NEW = 0.25  # one sighting is as likely noise, and has no velocity to go by
 _REACH_PER_SECOND_HIDDEN, _REACH_WHEN_NEW = 0.6, 2.0  # in an object's own sizes
 # Added to a match's cost, so that a settled track which was just seen has first choice.
-_COST_WHEN_NEW, _COST_PER_SECOND_HIDDEN, _COST_OF_SIZE = 0.5, 0.3, 0.5
+_COST_WHEN_NEW, _COST_PER_SECOND_HIDDEN, _COST_OF_SIZE = 0.5, 0.3, 1.0
 _COST_OF_CLASS = 0.3
 _FIRM_AGE = 3  # sightings
-_USUAL_STEP = 0.1  # seconds; the gains are for frames this far apart
+_SIZE_GAIN_PER_SECOND, _MOST_SIZE_GAIN = 2.0, 0.5
+# A box of another size is a piece of the object, or two together, and its middle jumps. So the
+# ratio of the sizes, to this power, scales what it says of the velocity.
+_MISFIT_POWER = 4
 
 
 class Track(NamedTuple):
@@ -51,6 +54,7 @@ class MotionModel(NamedTuple):
 
     position_gain: float
     velocity_gain: float
+    full_step: float = 0.1  # seconds; between closer frames the velocity's gain is less
     reach: float = 0.75  # how far from its expected place an object may be, in its own sizes
     second_reach: float = 0.0  # the same, for a firm track and a sighting that are both left over
 
@@ -67,7 +71,8 @@ class _State:
     dy: float = 0.0
     age: int = 1
     label: str = UNKNOWN
-    is_settled: bool = False  # on its class
+    settled_at: tuple[float, float] | None = None  # the place where its class was last settled
+    farthest: float = 0.0  # that it has been from there
 
 
 class _Expected(NamedTuple):
@@ -105,7 +110,8 @@ class Tracker:
     def settle_class(self, number: int) -> None:
         """Once counted as a truck, it is one at every line."""
         for state in self._states:
-            state.is_settled |= state.number == number and state.label != UNKNOWN
+            if state.number == number and state.label != UNKNOWN:
+                state.settled_at, state.farthest = (state.x, state.y), 0.0
 
     def update(self, time: float, sightings: Sequence[Sighting], frame: Size) -> tuple[Track, ...]:
         """The track of each sighting, in order."""
@@ -122,7 +128,7 @@ class Tracker:
                 self._started += 1
                 state = _State(self._started, *seen[:3], time, [0.0] * len(self._classes))
                 self._states.append(state)
-            label = state.label = state.label if state.is_settled else self._vote(state, seen)
+            label = state.label = self._label(state, seen)
             tracks.append(Track(state.number, label, state.x, state.y, state.size, state.age, seen))
         self._last_time = time
         return tuple(tracks)
@@ -163,16 +169,27 @@ class Tracker:
 
     def _correct(self, state: _State, seen: Sighting, time: float) -> None:
         elapsed = max(time - state.seen, 1e-3)
-        gain = max(1 / state.age, self._motion.velocity_gain * min(1, elapsed / _USUAL_STEP))
+        motion = self._motion
+        gain = max(1 / state.age, motion.velocity_gain * min(1, elapsed / motion.full_step))
+        if state.age >= _FIRM_AGE:
+            gain *= min(state.size / seen.size, seen.size / state.size) ** _MISFIT_POWER
         off_x, off_y = seen.x - state.x - state.dx * elapsed, seen.y - state.y - state.dy * elapsed
         state.dx += gain * off_x / elapsed
         state.dy += gain * off_y / elapsed
-        kept = 1 - self._motion.position_gain if state.age > 1 else 0
+        kept = 1 - motion.position_gain if state.age > 1 else 0
         state.x, state.y = seen.x - kept * off_x, seen.y - kept * off_y
-        state.size, state.seen = (state.size + seen.size) / 2, time
         state.age += 1
+        gain = max(1 / state.age, min(_MOST_SIZE_GAIN, _SIZE_GAIN_PER_SECOND * elapsed))
+        state.size, state.seen = state.size + gain * (seen.size - state.size), time
 
-    def _vote(self, state: _State, seen: Sighting) -> str:
+    def _label(self, state: _State, seen: Sighting) -> str:
+        if state.settled_at:
+            away = dist(state.settled_at, (state.x, state.y))
+            state.farthest = max(state.farthest, away)
+            if away > state.farthest - state.size:
+                return state.label
+            # What comes back is most likely another vehicle, which passed it far away.
+            state.settled_at, state.votes = None, [0.0] * len(self._classes)
         # A near, sure sighting says more about the class than a distant one.
         votes, weight = state.votes, seen.score * state.size
         for index, probability in enumerate(seen.probabilities):
