@@ -32,6 +32,7 @@ from edge_smmr.teaching.views import Detector, Views
 from edge_smmr.training.examples.crowds import CrowdExamples
 from edge_smmr.training.footage import load_footage
 from edge_smmr.training.settings import Settings
+from edge_smmr.training.teacher_bias import teacher_bias
 from edge_smmr.training.train import train
 
 
@@ -225,6 +226,18 @@ def test_unusable_footage_is_refused_and_leaves_nothing(frames, message, add):
 def test_a_live_source_is_sampled_for_the_stated_time(stream):
     frames = sampling.gather(Source(stream[1]), Path("work"), 3, lambda _: None)
     assert 8 <= len({path.read_bytes() for path in frames}) <= 15
+
+
+@pytest.mark.parametrize("missed", [0, 0.2])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_models_own_shortfall_in_doubtful_frames_is_not_the_teachers(seed, missed):
+    rng = np.random.default_rng(seed)
+    truth, doubts = rng.uniform(20, 40, 200), rng.uniform(5, 45, 200)
+    checked, taught = doubts > 42, truth * (1 - missed)
+    predicted = taught / (1 + (doubts - 25) / 200) + rng.normal(0, 0.5, 200)
+    counts = np.where(checked, truth, taught)
+    factor, _ = teacher_bias(counts, predicted, doubts, checked, ~checked)
+    assert factor == pytest.approx(1 / (1 - missed), abs=0.03)
 
 
 def test_checked_frames_correct_the_teachers_bias(plaza):

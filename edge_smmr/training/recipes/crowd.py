@@ -30,6 +30,7 @@ from edge_smmr.training.recipes.frame_model import (
 from edge_smmr.training.scores import held_out_number_scores
 from edge_smmr.training.settings import Settings
 from edge_smmr.training.status.monitor import fit_monitor
+from edge_smmr.training.teacher_bias import teacher_bias
 from edge_smmr.training.weather.effects import Chances, compression, overlay
 
 ARCHITECTURE = Architecture(
@@ -80,9 +81,11 @@ def train(
         return scale, raw * scale
 
     def at_checkpoint(params: Params) -> None:
-        counts, predicted = examples.counts, calibrated(params, ~held)[1][held]
+        counts, everywhere = examples.counts, calibrated(params, ~held)[1]
+        predicted = everywhere[held]
         if trusted[held].all() and not trusted.all():
-            factor, predicted = _teacher_bias(counts[held], predicted)
+            doubts = np.array([sample.doubt for sample in footage.samples])
+            factor, predicted = teacher_bias(counts, everywhere, doubts, held, ~trusted)
             if abs(factor - 1) > 0.02:
                 log.info(
                     "The checked frames correct the teacher's counts by %+.0f%%", 100 * (factor - 1)
@@ -131,23 +134,6 @@ def train(
         probes,
         {"density": expected, "count": expected.sum(axis=(1, 2))},
     )
-
-
-def _teacher_bias(truth: Array, predicted: Array) -> tuple[float, Array]:
-    """The factor that the checked frames call for, and each one's count with the others' factor.
-
-    It is drawn toward 1 by as much as the frames disagree about it.
-    """
-
-    def factor(truth: Array, predicted: Array) -> float:
-        ratio = (truth.sum() + 1) / (predicted.sum() + 1)
-        variance = (
-            np.var(truth - ratio * predicted, ddof=1) * len(truth) / (predicted.sum() + 1) ** 2
-        )
-        return float(1 + (ratio - 1) * 0.1**2 / (0.1**2 + variance))
-
-    others = [factor(np.delete(truth, i), np.delete(predicted, i)) for i in range(len(truth))]
-    return factor(truth, predicted), predicted * others
 
 
 def _block_sums(cells: Any, side: int) -> Any:
