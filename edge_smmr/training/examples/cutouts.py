@@ -10,15 +10,10 @@ import numpy as np
 from edge_smmr.arrays import Array, Image
 from edge_smmr.geometry import centres, crop, overlaps
 from edge_smmr.images import size_of
-from edge_smmr.tasks import is_person
 from edge_smmr.training.footage import Footage
 from edge_smmr.training.weather.effects import blend
 
 _MOST_HIDDEN = 0.25  # of an object, by other boxes, for it to be cut out or pasted over
-# People walk in groups, and nearer to the camera than the footage may have shown. So they are
-# pasted more often, over more of their neighbours, and grow more (as a logarithm).
-_PEOPLE_WEIGHT, _MOST_HIDDEN_BY_PERSON = 3, 0.5
-_MOST_GROWTH, _MOST_GROWTH_OF_PERSON = 0.5, 0.9
 _SMALLEST = 6  # input pixels
 _ANYWHERE = 0.5  # the share of pastes that do not go where objects were seen
 _MOST_A_FRAME = 12
@@ -36,14 +31,13 @@ class Cutouts:
     def __init__(
         self, footage: Footage, mattes: Iterable[Array], rng: np.random.Generator, lifts_rare: bool
     ) -> None:
-        """If it `lifts_rare`, a rare class is pasted as often as a common one."""
+        """If it `lifts_rare`, every class is pasted alike."""
         self._footage, self._rng = footage, rng
         self._by_frame = [self._cut(index, matte) for index, matte in enumerate(mattes)]
         counts = Counter(cutout.label for cutouts in self._by_frame for cutout in cutouts)
         self._all = [(n, cutout) for n, cutouts in enumerate(self._by_frame) for cutout in cutouts]
         self._rarity = {
-            label: (min(1, _FEW / count) if lifts_rare else count**-0.5)
-            * (_PEOPLE_WEIGHT if is_person(label) else 1)
+            label: min(1, _FEW / count) if lifts_rare else count**-0.5
             for label, count in counts.items()
         }
         self._chances_of_all = self._chances(self._all) if lifts_rare else None
@@ -77,15 +71,11 @@ class Cutouts:
         image, labels = image.copy(), []
         draws = self._rng.random(len(frames) // 3 if offered else 0) * chances[-1]
         for index, cutout in (offered[n] for n in np.searchsorted(chances[1:], draws)):
-            walks = is_person(cutout.label)
-            box = self._somewhere_else(
-                cutout.box, _MOST_GROWTH_OF_PERSON if walks else _MOST_GROWTH
-            )
+            box = self._somewhere_else(cutout.box)
             left, top, width, height = box
             if min(box) < 0 or (box[:2] + box[2:] > size_of(image)).any():
                 continue
-            hidden = overlaps(boxes, box[None], over_union=False).max(initial=0)
-            if hidden > (_MOST_HIDDEN_BY_PERSON if walks else _MOST_HIDDEN):
+            if overlaps(boxes, box[None], over_union=False).max(initial=0) > _MOST_HIDDEN:
                 continue
             place = image[top : top + height, left : left + width]
             place[:] = blend(place, *self._redrawn(index, cutout, (width, height)))
@@ -97,7 +87,7 @@ class Cutouts:
         """Cumulative, from 0."""
         return np.cumsum([0, *(self._rarity[cutout.label] for _, cutout in offered)])
 
-    def _somewhere_else(self, box: Array, most_growth: float) -> Array:
+    def _somewhere_else(self, box: Array) -> Array:
         rng, size = self._rng, self._footage.size
         if rng.random() < _ANYWHERE:
             middle = rng.random(2) * size
@@ -106,7 +96,7 @@ class Cutouts:
                 0, 0.04 * size[0], 2
             )
         growth = self._growth * (middle[1] - box[1] - box[3] / 2) + rng.normal(0, 0.12)
-        sides = np.maximum(box[2:] * np.exp(np.clip(growth, -1, most_growth)), 3)
+        sides = np.maximum(box[2:] * np.exp(np.clip(growth, -1, 0.5)), 3)
         return np.hstack([middle - sides / 2, sides]).round().astype(int)
 
     def _redrawn(self, index: int, cutout: Cutout, size: tuple[int, int]) -> tuple[Image, Array]:
