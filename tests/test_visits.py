@@ -16,21 +16,28 @@ from edge_smmr.counting.occupancy import Doors, Occupancy, OccupancySettings
 from edge_smmr.counting.shapes import Shapes
 from edge_smmr.counting.sightings import Sighting
 from edge_smmr.errors import InputError
-from edge_smmr.runtime import load
+from edge_smmr.runtime import Vehicle, load
 
 CAMERAS = {"front": Doors(["door"], ["person", "car"]), "yard": Doors(["gate"], ["person"])}
 COUNTING = dict.fromkeys(("door", "gate"), LineCount({}, None, 0, 0))
 
 
 def follow(places, votes=lambda frame: (1, 0), size=lambda frame: 30):
-    """One object goes along y = 50, at 10 frames a second. None is a frame without it."""
+    """One object goes along y = 50. None is a frame without it."""
+    return follow_all(
+        [] if x is None else [Sighting(x, 50, size(n), probabilities=votes(n))]
+        for n, x in enumerate(places)
+    )
+
+
+def follow_all(frames):
+    """Sightings at 10 frames a second."""
     lines = {"a": [100, 99, 100, 0], "b": [300, 99, 300, 0]}
     shapes = Shapes.parse({"z": [150, 0, 250, 99]}, lines, size=(400, 100))
     follower = Follower(BoxDetector(load(STREET), None).following, ["truck", "car"], shapes, True)
     follower.fit(shapes)
     results = []
-    for n, x in enumerate(places):
-        seen = [] if x is None else [Sighting(x, 50, size(n), probabilities=votes(n))]
+    for n, seen in enumerate(frames):
         inside = [[150 <= one.x < 250 for one in seen]]
         results.append(follower.update(n / 10, seen, inside, Step(0.1, 0.1, False), None))
     return [e for result in results for e in result.events] + follower.finish(), results
@@ -61,6 +68,18 @@ def test_a_car_that_takes_over_a_leaving_trucks_track_is_counted_as_a_car():
     places = [*range(0, 400, 10), *range(390, 0, -10)]
     events, _ = follow(places, lambda frame: (1, 0) if frame < 40 else (0.2, 0.8))
     assert [e.label for e in events if isinstance(e, Crossing)] == ["truck", "truck", "car", "car"]
+
+
+@pytest.mark.parametrize(("frames", "cars"), [(range(5, 15), 0), (range(5, 40), 2)])
+def test_a_faint_car_within_a_truck_counts_only_if_it_comes_clear(frames, cars):
+    def seen(n):
+        truck = Vehicle([10 * n - 40, 20, 80, 60], "truck", 0.85, [1, 0])
+        car = Vehicle([10 * n + 3 * max(0, n - 15), 45, 40, 40], "car", 0.4, [0, 1])
+        return list(map(Sighting.of_box, [truck, car] if n in frames else [truck]))
+
+    events, _ = follow_all(map(seen, range(40)))
+    labels = sorted(event.label for event in events if isinstance(event, Crossing))
+    assert labels == ["car"] * cars + ["truck"] * 2
 
 
 def test_a_wait_outlasts_being_hidden_or_leaning_out():

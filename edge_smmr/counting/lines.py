@@ -1,7 +1,7 @@
 """Counting tracks across a line."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -81,10 +81,10 @@ class Line:
         return self._crowding > _MOST_NEIGHBOURS
 
     def update(
-        self, tracks: Iterable[Track], step: float, reason: str | None = None
+        self, tracks: Sequence[Track], step: float, reason: str | None = None
     ) -> tuple[LineCount, list[Crossing]]:
         """`step` is the seconds that this frame accounts for. With a `reason`, nothing counts."""
-        crossings = [c for track in tracks if (c := self._observe(track)) and not reason]
+        crossings = [c for track in tracks if (c := self._observe(track, tracks)) and not reason]
         for crossing in crossings:
             self.add(crossing.direction, crossing.label, 1)
         step = 0.0 if reason else step
@@ -99,14 +99,17 @@ class Line:
         """A track that has ended."""
         self._approaches.pop(number, None)
 
-    def _observe(self, track: Track) -> Crossing | None:
+    def _observe(self, track: Track, tracks: Sequence[Track]) -> Crossing | None:
         along, over = self.locate(track.x, track.y)
         last = self._approaches.get(track.number) or _Approach(over > 0, along, over)
         met = last.met
         if (over > 0) != (last.over > 0):
             met = last.along + (along - last.along) * last.over / (last.over - over)
         is_clear = abs(over) > self._margin * track.size and track.age >= _CONFIRMED
-        is_in = over > 0 if is_clear else last.is_in
+        is_in = last.is_in
+        if is_clear and is_in != (over > 0):
+            # A part waits: if it is an object of its own, it comes clear and is counted then.
+            is_in ^= not any(track.sighting.is_part_of(other.sighting) for other in tracks)
         self._approaches[track.number] = _Approach(is_in, along, over, met)
         if is_in != last.is_in and -_EDGE_SLACK <= met <= 1 + _EDGE_SLACK:
             return Crossing(
