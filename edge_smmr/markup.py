@@ -9,6 +9,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
   max-width: 1040px; margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }
 h2 { margin: 1.6em 0 .4em; border-bottom: 1px solid #dde } h3 { margin: 1.2em 0 .3em }
 h2, h3, h2 + p, summary { break-after: avoid } figure, tr { break-inside: avoid }
+table:not(:has(tr:nth-child(12))) { break-inside: avoid }
 .wide { overflow-x: auto } table { border-collapse: collapse; margin-bottom: 1em }
 td, th { padding: 3px 9px; border-bottom: 1px solid #dde; text-align: right;
   overflow-wrap: normal; font-variant-numeric: tabular-nums }
@@ -17,7 +18,8 @@ td:first-child, th:first-child, .words td, .words th { text-align: left }
 img, svg { max-width: 100%; height: auto }
 figure { display: inline-block; max-width: 100%; margin: 0 8px 12px 0; vertical-align: top }
 figcaption { font-size: 13px; width: 0; min-width: 100% } .quiet { color: #5a6575 }
-.chart { display: block } summary { margin: .8em 0 .3em; font-weight: 600; cursor: pointer }
+.chart { display: flex; flex-direction: column-reverse; margin-top: 1.2em }
+.chart figcaption { font-weight: 600 } summary { margin: .8em 0 .3em; font-weight: 600; cursor: pointer }
 .camera { font-size: 1.8em; border: 0 }
 .verdict { padding: .2em 1em; border-left: 6px solid #5a6575; background: #f3f5f8 }
 .good { border-color: #2a9d55 } .fair { border-color: #e0a020 } .poor { border-color: #d23c32 }

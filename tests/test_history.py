@@ -125,7 +125,10 @@ def test_a_recount_replaces_its_period_and_other_shapes_keep_theirs(clip):
     cli(*PEOPLE, *SHAPES, "--source", clip, *EIGHT)
     assert report()["camera"] == once
     cli(*PEOPLE, *SHAPES, "--source", "part.mp4", *EIGHT)
-    assert report()["camera"]["lines"] == once["lines"]
+    again = report()["camera"]
+    assert again["lines"] == once["lines"]
+    for key in ("visits", "total_seconds"):
+        assert again["zones"]["z"][key] == once["zones"]["z"][key] > 0
 
     cli(*PEOPLE, "--source", clip, *EIGHT, "--history", "counts.db", "--line", "b=300,480,300,0")
     later = json_lines(
@@ -145,6 +148,15 @@ def test_a_recount_replaces_its_period_and_other_shapes_keep_theirs(clip):
     assert crossings(report("--from", "2027-01-04T08:30")["camera"]) == crossings(once)
 
 
+def test_a_recount_replaces_a_renamed_line(clip):
+    found = []
+    for name in "bc":
+        cli(*PEOPLE, *SHAPES, "--line", f"{name}=280,480,280,0", "--source", clip, *EIGHT)
+        found.append(json.dumps([report()["camera"][key] for key in ("lines", "movements")]))
+    assert '"b": {"person"' in found[0]
+    assert json.loads(found[1]) == json.loads(found[0].replace('"b"', '"c"'))
+
+
 def test_a_class_that_the_model_did_not_know_is_blank_and_not_zero(clip, crossroads):
     common = ("--history", "counts.db", "--start")
     cli(*street_flags(crossroads), "--fps", "8", *common, "2027-01-04T08:00")
@@ -162,6 +174,14 @@ def test_footage_with_no_date_is_not_counted_twice_or_over_other_footage(clip, p
         cli(*PEOPLE, *SHAPES, "--source", source, *more)
         totals.append(crossings(report()["camera"]))
     assert totals == [totals[0] * n for n in (1, 1, 2, 2)]
+
+
+def test_footage_that_is_given_its_date_leaves_no_made_up_time(clip):
+    cli(*PEOPLE, *SHAPES, "--source", clip)
+    cli(*PEOPLE, *SHAPES, "--source", clip, "--fps", 1)  # whose last frame is earlier
+    cli(*PEOPLE, *SHAPES, "--source", clip, "--start", "2020-01-04T08:00", "--csv", "log.csv")
+    assert report()["camera"]["to"].startswith("2020-01-04T08:00")
+    assert "is a count log" in refused("report", "counts.db", "--csv", "log.csv")
 
 
 def test_it_survives_a_kill_and_carries_on(clip):

@@ -194,6 +194,8 @@ def test_eval_scores_lines_against_a_table(crossroads):
         3,
         entering["north"],
     )
+    Path("hand.csv").write_text("line,in,start,end\nnorth,2,10,20\nnorth,3,0,15\n")
+    assert "overlap, from 10 s" in refused(*command)
 
 
 def test_eval_scores_lines_against_tracks(road):

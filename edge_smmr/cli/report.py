@@ -47,6 +47,7 @@ def command(
 
     It has volumes, speeds, turns, dwell and occupancy, on one page.
     """
+    from edge_smmr.camera.outputs.log_file import is_count_log
     from edge_smmr.history.study import read_study
 
     output = output or (None if as_json or csv else Path("report.html"))
@@ -56,6 +57,8 @@ def command(
         check_writable(path)
         if path.resolve() == history.resolve():
             raise InputError(f"{path} is the history itself. Choose another name to write to.")
+    if csv and is_count_log(csv):
+        raise InputError(f"{csv} is a count log from `camera --csv`. Choose another name.")
     seconds = parse_duration(interval, "--interval")
     studies = read_study(history, seconds, parse_time(start, "--from"), parse_time(end, "--to"))
     if as_json:

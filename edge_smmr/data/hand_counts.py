@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from edge_smmr.counting.events import DIRECTIONS
@@ -64,6 +65,12 @@ def read_hand_counts(path: Path) -> TrueCounts:
             counts.crossings[key] = int(count)
     if not counts.crossings:
         raise InputError(f"{path} has no counts. Fill in its rows.")
+    for before, after in pairwise(sorted(counts.crossings)):
+        if before[:3] == after[:3] and after[3][0] < before[3][1]:
+            raise InputError(
+                f"{path} counts {after[0]} in two periods that overlap, from {after[3][0]:g} s. "
+                "Correct their start and end."
+            )
     return counts
 
 

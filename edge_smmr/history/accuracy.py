@@ -16,13 +16,16 @@ def known_error(figures: Figures) -> Iterator[str]:
             f"Nothing could be counted at {', '.join(sorted(blind))}: the pictures were too far "
             "apart, too crowded or too unclear to follow anything."
         )
-    for model in {str(model): model for model in figures["models"]}.values():
-        yield from _of_model(model["model"], model["validation"], TASKS[model["task"]].unit)
+    yield from dict.fromkeys(
+        sentence
+        for model in figures["models"]
+        for sentence in _of_model(model["model"], model["validation"], TASKS[model["task"]].unit)
+    )
     for line, check in figures["checks"].items():
         share = f" ({check['error'] / check['truth']:.0%})" if check["truth"] else ""
         yield (
             f"Against a separate count of {check['truth']} crossings of {line}, its totals were "
-            f"off by {check['error']}{share}."
+            f"off by {check['error']}{share}, in the classes and times that were compared."
         )
     if unchecked := figures["lines"].keys() - figures["checks"].keys() - blind:
         yield (

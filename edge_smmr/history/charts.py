@@ -34,7 +34,7 @@ def _chart(
     chart = kind(
         style=style, width=1000, height=260, margin=8, margin_bottom=24, y_title=unit, js=[],
         max_scale=6, min_scale=3, include_x_axis=True, truncate_label=-1, truncate_legend=20,
-        legend_at_bottom=True, legend_at_bottom_columns=max(len(colours), 2),
+        legend_at_bottom=True, legend_at_bottom_columns=max(len(colours), 1),
         show_minor_x_labels=False, x_labels_major_every=every or _label_step(labels), **more,
     )  # fmt: skip
     chart.x_labels = labels

@@ -28,16 +28,20 @@ def _chapter(study: CameraStudy) -> Iterator[str]:
         "p",
         f"{when(figures['from'])} to {when(last)} ({zone}): {duration((end - start) / 1000)}, "
         f"of which {percent(figures['observed'])} was observed. Totals are of the observed time "
-        "only, and are not scaled up.",
+        "only, and are not scaled up. In a chart, grey fills the column of an interval that was "
+        "not wholly observed.",
     )
-    said = "".join(tag("p", sentence) for sentence in known_error(figures))
+    said = "".join(tag("p", sentence) for sentence in (*_changes(study), *known_error(figures)))
     yield f"<div class=verdict>{tag('h3', 'How far to trust it')}{said}</div>"
     traffic, presence = Traffic(study, figures), Presence(study, figures)
     yield from (*traffic.volumes(), *traffic.speeds(), *traffic.turns())
     yield from (*presence.occupancy(), *presence.dwell(), *presence.heat())
     yield from traffic.intervals()
+
+
+def _changes(study: CameraStudy) -> Iterator[str]:
     for (kind, name), shape in study.shapes.items():
         for since, _ in shape.versions[1:]:
             what = "The model or the ground points" if kind == "view" else f"The {kind} {name}"
             day = f"{local(since):%d %b %Y, at %H:%M}"
-            yield tag("p", f"{what} changed on {day}. The figures cover both.", "quiet")
+            yield f"{what} changed on {day}. The figures add up before and after."

@@ -27,15 +27,18 @@ class Presence(Section):
         for name, shape in self.study.named("occupancy").items():
             yield self._level_chart(shape, name)
             if drifts := [reset["drift"] for reset in figures[name]["resets"]]:
+                found = f"its one reset it had drifted by {drifts[0]:+d}"
+                if len(drifts) > 1:
+                    found = (
+                        f"{len(drifts)} resets it had drifted by {np.abs(drifts).mean():.1f} on "
+                        f"average, from {min(drifts):+d} to {max(drifts):+d}"
+                    )
                 yield tag(
                     "p",
-                    f"{name} is entries less exits, and is set to 0 each day. At {len(drifts)} "
-                    "resets "
-                    f"it had drifted by {np.abs(drifts).mean():.1f} on average, from "
-                    f"{min(drifts):+d} "
-                    f"to {max(drifts):+d}. Above 0, more were counted in than out.",
+                    f"{name} is entries less exits, and is set to 0 each day. At {found}. Above 0, "
+                    "more were counted in than out.",
                 )
-        yield from self.profiles(figures, "mean number inside")
+        yield from self.profiles(figures, "mean number inside", "Occupancy")
 
     def dwell(self) -> Iterator[str]:
         figures, view = self.figures, self.study.shapes.get(("view", ""))
@@ -67,7 +70,8 @@ class Presence(Section):
                 yield figure(
                     histogram(stays, "seconds", "visits"), f"{name}: lengths of stay.", "chart"
                 )
-        yield from self.profiles(zones or {"The whole view": figures}, "mean number present")
+        places = zones or {"The whole view": figures}
+        yield from self.profiles(places, "mean number present", unit.capitalize())
 
     def heat(self) -> Iterator[str]:
         if (heat := self.study.heat) is not None:

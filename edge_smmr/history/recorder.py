@@ -47,6 +47,7 @@ class _Entry:
     shift: float
     hour: _Hour | None
     model: Model  # at its end
+    is_last: bool
 
 
 def keep_history(camera: Camera) -> None:
@@ -67,6 +68,7 @@ class Recorder:
         self._counter, name = counter, self._layout.name
         self._lock = lock_beside(self._path, f"{zlib.crc32(ascii(name).encode()):08x}.lock")
         self._footage: str | None = None  # of a recording whose times are made up
+        self._length = 0  # of that, as far as it was counted before
         try:
             with connected(self._path, create=True) as database:
                 store = Store(database, name)
@@ -95,7 +97,7 @@ class Recorder:
         self._put(self._minutes.add(result))
 
     def close(self) -> None:
-        self._put(self._minutes.finish())
+        self._put(self._minutes.finish(), is_last=True)
         lost = self._writer.close()
         self._lock.release()
         if lost or self._undated:
@@ -114,14 +116,14 @@ class Recorder:
             0,
         )
         if not camera.is_dated:
-            self._footage = footage
-            camera.start = begun / 1000 or max(camera.start, store.latest() / 1000 + 1)
+            self._footage, self._length = footage, length
+            camera.start = (begun or max(milliseconds(camera.start), store.latest() + 1000)) / 1000
         elif begun:  # it has been given its true date
             store.clear(store.versions(), begun, begun + length)
             store.cut("heat", store.versions(), begun, begun + length)
             store.database.execute(f"DELETE {where}", key)
 
-    def _put(self, minutes: Dated[Minute]) -> None:
+    def _put(self, minutes: Dated[Minute], is_last: bool = False) -> None:
         for minute, shift in minutes:
             if shift is None:
                 self._undated += 1
@@ -129,7 +131,8 @@ class Recorder:
                 start = milliseconds(minute.first + shift)
                 end = max(milliseconds(minute.last + shift), start + 1)
                 hour = self._add_heat(minute, start, end)
-                self._writer.put(_Entry(minute, start, end, shift, hour, self._counter.model))
+                model = self._counter.model
+                self._writer.put(_Entry(minute, start, end, shift, hour, model, is_last))
 
     def _add_heat(self, minute: Minute, start: int, end: int) -> _Hour | None:
         if minute.heat is None:
@@ -151,9 +154,8 @@ class Recorder:
                 for entry in entries:
                     self._write_minute(store, entry)
                 if self._footage:
-                    store.insert(
-                        "undated", [(store.camera, self._footage, self._began, end - self._began)]
-                    )
+                    length = max(self._length, end - self._began)
+                    store.insert("undated", [(store.camera, self._footage, self._began, length)])
                 # A mistyped or made-up date must not delete anything.
                 end = min(end, milliseconds(time.time()))
                 if self._days and not self._footage and abs(end - self._retired_at) > 1000 * HOUR:
@@ -166,9 +168,13 @@ class Recorder:
         minute, start, end = entry.minute, entry.start, entry.end
         rows = self._rows(minute, entry.model)
         ids = {key: store.shape(*key, definition) for key, (definition, *_) in rows.items()}
-        # Shapes that this run does not have keep their past.
+        # Shapes that this run does not have, under any name, keep their past.
         if start < self._latest:
-            store.clear(store.versions(ids), start, end, self._layout.lines)
+            own = store.twins(ids.values())
+            lines = [name for kind, name in own if kind == "line"]
+            store.clear(store.versions(own), start, end, lines)
+        # A recount that stops early cuts visits short, which the earlier count has whole.
+        whole = {z for z in self._layout.zones if entry.is_last and store.has_visit_at(z, end)}
         self._latest = max(self._latest, end)
         store.insert(
             "minutes",
@@ -181,7 +187,9 @@ class Recorder:
         for clock, event in minute.events:
             shape, kind, detail, label, track, value = _described(event)
             moment, tenths = milliseconds(clock + entry.shift), value and round(10 * value)
-            events.append((store.series(ids[shape], kind, detail, label), moment, track, tenths))
+            if not (kind == "visit" and moment >= end and shape[1] in whole):
+                series = store.series(ids[shape], kind, detail, label)
+                events.append((series, moment, track, tenths))
         store.insert("events", events)
         if hour := entry.hour:
             store.cut("heat", store.versions([("view", "")]), hour.start, hour.end)

@@ -46,7 +46,7 @@ class Section:
         shares = self.period.shares(shape.observed, self.step)
         return figure(charts.bars(self.labels(self.step), series, unit, shares), caption, "chart")
 
-    def profiles(self, figures: Mapping[str, Any], unit: str) -> Iterator[str]:
+    def profiles(self, figures: Mapping[str, Any], unit: str, what: str) -> Iterator[str]:
         for key, labels, every, name in (
             ("day_profile", _HOURS, 2, "day"),
             ("week_profile", _WEEK, 24, "week"),
@@ -54,5 +54,5 @@ class Section:
             series = {name: each[key] for name, each in figures.items()}
             known = max(sum(value is not None for value in values) for values in series.values())
             if known > (24 if name == "week" else 1):
-                caption = f"The average {name}, hour by hour. A gap was not observed."
+                caption = f"{what} in the average {name}, hour by hour. A gap was not observed."
                 yield figure(charts.curves(labels, series, unit, every), caption, "chart")

@@ -31,6 +31,22 @@ class Store:
         )
         return [shape for shape, *key in rows if wanted is None or tuple(key) in wanted]
 
+    def twins(self, shapes: Iterable[int]) -> set[tuple[str, str]]:
+        """The kinds and names of these shapes, and of any that differ in their name alone."""
+        query = (
+            "SELECT kind, other.name FROM shapes AS own JOIN shapes AS other "
+            "USING (camera, kind, definition) WHERE own.id = ?"
+        )
+        return {key for shape in shapes for key in self.database.execute(query, [shape])}
+
+    def has_visit_at(self, zone: str, time: int) -> bool:
+        query = (
+            "SELECT 1 FROM series JOIN events ON series = id WHERE shape = ? AND type = 'visit' "
+            "AND time > ?2 AND time - 100 * value < ?2"
+        )
+        shapes = self.versions([("zone", zone)])
+        return any(self.database.execute(query, [shape, time]).fetchone() for shape in shapes)
+
     def definitions(self, kind: str, name: str) -> dict[int, Any]:
         query = "SELECT id, definition FROM shapes WHERE camera = ? AND kind = ? AND name = ?"
         rows = self.database.execute(query, [self.camera, kind, name])

@@ -35,7 +35,7 @@ class Traffic(Section):
             for counts in [[(line[way] or {}).get(label, 0) for label in classes]]
         ]
         yield table(rows, ["Line", "Direction", *classes, "All", "Observed"])
-        if classes != ["person"]:
+        if classes != ["person"] and any(line["observed"] for line in lines.values()):
             yield tag("p", "Any other class that the model knows crossed no line.")
         peaks = [
             [name, when(peak["start"]), number(peak["crossings"]), percent(peak["observed"])]
@@ -55,7 +55,7 @@ class Traffic(Section):
             yield self.over_time(
                 shape, ways, "crossings", f"{name}: crossings each {each_of(self.step)}."
             )
-        yield from self.profiles(lines, "crossings an hour")
+        yield from self.profiles(lines, "crossings an hour", "Crossings")
 
     def speeds(self) -> Iterator[str]:
         lines = {name: line for name, line in self.figures["lines"].items() if line["speed"]}
@@ -126,6 +126,12 @@ class Traffic(Section):
             )
             step = DAY
         labels = self.labels(step)
+        if _MOST_PRINTED < len(labels) <= _MOST_ROWS and self.lines:
+            yield tag(
+                "p",
+                f"Volumes for each {each_of(step)} are printed only where they were opened on the "
+                "page. They are all in the CSV.",
+            )
         for name, shape in self.lines.items() if len(labels) <= _MOST_ROWS else ():
             keys = [(way, label) for way in DIRECTIONS for label in shape.labels("crossing")]
             columns = [

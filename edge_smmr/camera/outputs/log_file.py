@@ -62,6 +62,13 @@ def read_columns(path: Path) -> list[str]:
     return columns
 
 
+def is_count_log(path: Path) -> bool:
+    try:
+        return bool(read_columns(path))
+    except InputError:
+        return False
+
+
 def append_rows(path: Path, rows: list[Row]) -> None:
     """In one write, which is kind to an SD card. The file is opened anew each time, so it may be
     moved away whenever. A column that a row lacks is left blank."""

@@ -27,7 +27,7 @@ function showPicture(state, picture) {
     if (!classes.includes(label)) classes.push(label);
     const colour = CLASS_COLOURS[classes.indexOf(label) % CLASS_COLOURS.length];
     const pace = speed === undefined ? "" : `${speed.toFixed(speed < 10 ? 1 : 0)} km/h`;
-    if (box) overlay.box(box, `${label} ${pace || track}`, colour);
+    if (box) overlay.box(box, `${label} ${pace || `#${track}`}`, colour);
     else overlay.dot(point, colour);
     if (point && pace) overlay.tag(pace, point, colour);
   }

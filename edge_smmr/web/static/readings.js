@@ -38,7 +38,7 @@ export function detailRows(state) {
   ];
   return [
     ...note(listed(state.classes)),
-    ...each(state.occupancy, (name, { count, drift }) => [row(`inside ${name}`, count ?? "unknown"), ...note(drift && `drift ${drift}`)]),
+    ...each(state.occupancy, (name, { count, drift }) => [row(`inside ${name}`, count ?? "unknown"), ...note(drift && `${-drift} left while it was empty`)]),
     ...each(state.zones, zone),
     ...each(state.lines, line),
   ];
