@@ -19,7 +19,8 @@ img, svg { max-width: 100%; height: auto }
 figure { display: inline-block; max-width: 100%; margin: 0 8px 12px 0; vertical-align: top }
 figcaption { font-size: 13px; width: 0; min-width: 100% } .quiet { color: #5a6575 }
 .chart { display: flex; flex-direction: column-reverse; margin-top: 1.2em }
-.chart figcaption { font-weight: 600 } summary { margin: .8em 0 .3em; font-weight: 600; cursor: pointer }
+.chart figcaption { font-weight: 600 }
+summary { margin: .8em 0 .3em; font-weight: 600; cursor: pointer }
 .camera { font-size: 1.8em; border: 0 }
 .verdict { padding: .2em 1em; border-left: 6px solid #5a6575; background: #f3f5f8 }
 .good { border-color: #2a9d55 } .fair { border-color: #e0a020 } .poor { border-color: #d23c32 }

@@ -13,7 +13,7 @@ from teachers import MARK, MarkFinder, detector_file, footage
 from edge_smmr.cli import teach as teach_command
 from edge_smmr.data import synthetic
 from edge_smmr.data.csv_writer import write_labels
-from edge_smmr.data.dataset import Dataset
+from edge_smmr.data.dataset import Dataset, Sample
 from edge_smmr.data.folder import read_folder
 from edge_smmr.errors import InputError
 from edge_smmr.evaluation.evaluate import evaluate
@@ -236,8 +236,22 @@ def test_the_models_own_shortfall_in_doubtful_frames_is_not_the_teachers(seed, m
     checked, taught = doubts > 42, truth * (1 - missed)
     predicted = taught / (1 + (doubts - 25) / 200) + rng.normal(0, 0.5, 200)
     counts = np.where(checked, truth, taught)
-    factor, _ = teacher_bias(counts, predicted, doubts, checked, ~checked)
+    samples = [Sample(Path(), doubt=doubt) for doubt in doubts]
+    factor, _ = teacher_bias(samples, counts, predicted, checked, ~checked)
     assert factor == pytest.approx(1 / (1 - missed), abs=0.03)
+
+
+@pytest.mark.parametrize(("model", "factor"), [(1.3, 1), (0.5, 1.1)])
+def test_the_teacher_is_rescaled_only_as_the_corrections_went(model, factor):
+    folder = TaughtFolder(Path("data"), "crowd")
+    entry = folder.begin("key", "day")
+    frames = sorted(footage("day").iterdir())
+    folder.store(entry, [(frame, Sample(frame, count=20, origin="model")) for frame in frames])
+    folder.relabel([replace(s, count=22, origin="checked") for s in folder.samples()[:5]])
+    samples = folder.samples()
+    counts, checked = np.array([s.count for s in samples]), np.arange(len(samples)) < 5
+    found, _ = teacher_bias(samples, counts, counts * model, checked, ~checked)
+    assert found == pytest.approx(factor, abs=0.01)
 
 
 def test_checked_frames_correct_the_teachers_bias(plaza):
@@ -250,7 +264,7 @@ def test_checked_frames_correct_the_teachers_bias(plaza):
         for n, s in enumerate(samples)
     ]
     write_labels(Path("data/boxes.csv"), "boxes", taught)
-    trained = train(TASKS["crowd"], [Path("data")], Settings(effort=0.05))
+    trained = train(TASKS["crowd"], [Path("data")], Settings(effort=0.035))
     assert (trained.info.labels, trained.info.validation["against"]) == ("mixed", "labels")
     mean = np.mean([sample.count for sample in read_folder(plaza).samples])
     assert abs(evaluate(Model(to_onnx_bytes(trained)), plaza).scores["bias"]) < 0.15 * mean

@@ -42,6 +42,7 @@ class Sample:
     group: str | None = None  # samples that share one stay on one side of any split
     origin: str = "given"  # "model": a teacher's label; "checked": one that a person confirmed
     doubt: float = 0.0  # how unsure the teacher was; `label` shows the highest first
+    teacher_count: float | None = None  # before any correction
 
     @property
     def name(self) -> str:

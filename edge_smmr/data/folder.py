@@ -8,7 +8,6 @@ from edge_smmr.console import log
 from edge_smmr.data.alignment import check_label_scale
 from edge_smmr.data.classes import keep_classes, require_classes, unify_spellings
 from edge_smmr.data.dataset import FRAME_KINDS, Dataset, Sample
-from edge_smmr.data.doubtful import ignore_doubtful
 from edge_smmr.data.formats.coco import read_coco
 from edge_smmr.data.formats.csv_labels import read_csv_labels, table_files
 from edge_smmr.data.formats.cvat import read_cvat
@@ -18,6 +17,7 @@ from edge_smmr.data.formats.mot import read_mot
 from edge_smmr.data.formats.voc import read_voc
 from edge_smmr.data.formats.yolo import read_yolo
 from edge_smmr.data.splits import TRAIN_SPLITS, Splits, choose_split, split_of
+from edge_smmr.data.teacher_notes import add_notes
 from edge_smmr.errors import InputError
 from edge_smmr.images import images_under, is_hidden, read_image
 from edge_smmr.tasks import Task
@@ -64,7 +64,7 @@ def read_folder(folder: Path, splits: Splits = TRAIN_SPLITS) -> Dataset | None:
     for read in _READERS:
         if dataset := read(folder, splits):
             _check_strays(dataset, folder)
-            ignore_doubtful(folder, dataset.samples)
+            add_notes(folder, dataset.samples)
             unify_spellings(dataset)
             return dataset
     below = [

@@ -13,9 +13,9 @@ from filelock import FileLock, Timeout
 from edge_smmr.arrays import Size
 from edge_smmr.data.csv_writer import write_labels
 from edge_smmr.data.dataset import Sample
-from edge_smmr.data.doubtful import keep_doubtful
 from edge_smmr.data.folder import read_folder
 from edge_smmr.data.formats.csv_labels import find_table
+from edge_smmr.data.teacher_notes import keep_notes
 from edge_smmr.errors import InputError
 from edge_smmr.files import natural_key, write_atomic
 from edge_smmr.tasks import LIVE_TASKS, Task, get_task
@@ -142,7 +142,7 @@ class TaughtFolder:
             for sample in changed:
                 if sample.path not in samples or samples[sample.path].origin == "model":
                     samples[sample.path] = sample
-            keep_doubtful(self.path, changed)
+            keep_notes(self.path, changed)
 
         self._edit(add)
 

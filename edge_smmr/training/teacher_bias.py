@@ -1,21 +1,37 @@
 """How far a teacher's counts are off, going by the frames that a person checked."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import numpy as np
 
 from edge_smmr.arrays import Array
+from edge_smmr.data.dataset import Sample
 
 _LIKELY_BIAS = 0.1  # the prior's deviation, as a share of the count
 
 
 def teacher_bias(
-    counts: Array, predicted: Array, doubts: Array, checked: Array, taught: Array
+    samples: Sequence[Sample], counts: Array, predicted: Array, checked: Array, taught: Array
 ) -> tuple[float, Array]:
     """The factor for the `taught` frames' counts, and each `checked` frame's prediction with the
     factor that the others call for. `predicted` is by a model that has not seen the checked."""
-    truth = counts[checked]
+    truth, doubts = counts[checked], np.array([sample.doubt for sample in samples])
     expected = (predicted * _trend(counts, predicted, doubts, taught))[checked]
     others = [_factor(np.delete(truth, n), np.delete(expected, n)) for n in range(len(truth))]
-    return _factor(truth, expected), predicted[checked] * others
+    low, high = _bounds(list(compress(samples, checked)))
+    factor = float(np.clip(_factor(truth, expected), low, high))
+    return factor, predicted[checked] * np.clip(others, low, high)
+
+
+def _bounds(checked: list[Sample]) -> list[float]:
+    """The model's error is noisy, so the factor goes only the way that the corrections went, and
+    no farther than they did in those frames, which were the teacher's worst."""
+    pairs = [(s.count or 0, s.teacher_count) for s in checked if s.teacher_count is not None]
+    if 2 * len(pairs) < len(checked):
+        return [0, np.inf]
+    after, before = np.sum(pairs, axis=0) + 1
+    return sorted([1, after / before])
 
 
 def _trend(counts: Array, predicted: Array, doubts: Array, taught: Array) -> Array:

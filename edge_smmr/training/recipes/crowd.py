@@ -84,8 +84,7 @@ def train(
         counts, everywhere = examples.counts, calibrated(params, ~held)[1]
         predicted = everywhere[held]
         if trusted[held].all() and not trusted.all():
-            doubts = np.array([sample.doubt for sample in footage.samples])
-            factor, predicted = teacher_bias(counts, everywhere, doubts, held, ~trusted)
+            factor, predicted = teacher_bias(footage.samples, counts, everywhere, held, ~trusted)
             if abs(factor - 1) > 0.02:
                 log.info(
                     "The checked frames correct the teacher's counts by %+.0f%%", 100 * (factor - 1)
