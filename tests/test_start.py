@@ -2,17 +2,23 @@
 
 import os
 import re
+import shutil
 import signal
+import time
 import tomllib
+from datetime import datetime
 from pathlib import Path
 
-from helpers import COMMAND, cli, frames_of, json_lines, refused, write_images
+from helpers import COMMAND, PEOPLE, cli, frames_of, json_lines, refused, write_images
 from teachers import detector_file, marked
 
 from benchmarks.services import Running, wait_for
+from edge_smmr.counting.shapes import Shapes
 from edge_smmr.data.folder import read_folder
 from edge_smmr.sources.video import Video
 from edge_smmr.sources.video_writer import write_video
+from edge_smmr.teaching.lesson import Lesson
+from edge_smmr.teaching.study_folder import StudyFolder
 
 
 def test_one_page_leads_from_footage_to_a_report(page):
@@ -85,10 +91,41 @@ def test_one_page_leads_from_footage_to_a_report(page):
     assert "report.html" in cli(*flags, "--no-browser").stdout
     detector_file("marks.onnx")
     flags[1] = write_images(Path("road"), frames_of("vehicle", 12))
-    assert "another view" in refused(*flags, "--no-browser")
+    assert "another view" in refused(*flags, "--no-browser", "--zone", "left=0,0,9,9")
     assert tomllib.loads(Path("study/camera.toml").read_text()) == settings
     assert "times of day are made up" in Path("study/report.html").read_text()
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+
+
+def test_what_is_due_when_it_is_run_again(clip, monkeypatch):
+    """Only the lesson is stood in for."""
+
+    def run(began=None, effort=0.5):
+        study = StudyFolder(Path("a"), "crowd", [str(clip)], None, began, (), None, 0, effort)
+        with study.opened(Shapes(), None, False):
+            return list(study.catch_up())[1:]
+
+    def add(lesson, *_):
+        if not lesson.folder.path.exists():
+            lesson.folder.begin("key", "clip")
+            table.write_text("file,x,y\n")
+
+    def save(lesson, trained, output):
+        output.write_text("model")
+        shutil.copy(PEOPLE[2], output.with_suffix(".onnx"))
+
+    table = Path("a/model-data/points.csv")
+    for name, method in (("add", add), ("train", lambda *_: None), ("save", save)):
+        monkeypatch.setattr(Lesson, name, method)
+    assert run(datetime(2020, 5, 4, 8)) == ["train", "count"]
+    assert run() == run(effort=0.2) == []
+    assert "04 May 2020" in Path("a/report.html").read_text()
+    assert run(effort=1) == ["train"]
+    table.write_text("file,x,y,origin\n")
+    assert run() == ["train"]
+    table.write_text("file,x,y,origin,doubt\n")  # as a refresh does, which is then undone
+    os.utime("a/model.pkl", (time.time() + 1,) * 2)
+    assert run() == []
 
 
 def test_it_replaces_nobodys_work_and_checks_its_input_first(clip):

@@ -24,7 +24,7 @@ def duration(seconds: float | None) -> str:
     for unit, name in ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")):
         if seconds >= 2 * unit:
             return f"{round(seconds / unit, 1):g} {name}"
-    return f"{round(seconds, 1):g} seconds"
+    return f"{round(seconds, 1):g} second{'s' * (round(seconds, 1) != 1)}"
 
 
 def each_of(step: int) -> str:

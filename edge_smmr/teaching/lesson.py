@@ -23,6 +23,7 @@ from edge_smmr.images import has_picture, read_image, same_shape, size_of, thumb
 from edge_smmr.sources.source import Source
 from edge_smmr.teaching import DEFAULT_TEACHER, sampling
 from edge_smmr.teaching.changes import Changes
+from edge_smmr.teaching.given_labels import has_given
 from edge_smmr.teaching.plan import PASSES, SURE, choose_views, frames_to_label
 from edge_smmr.teaching.pseudo_labels import Decided, decide, doubt
 from edge_smmr.teaching.taught_folder import Entry, TaughtFolder
@@ -59,10 +60,14 @@ class Lesson:
     def add(self, sources: Sequence[Source], duration: float | None = None) -> None:
         """Label the sources that are not in the folder yet. Labels that are there stay."""
         new = {source_key(source, duration): source for source in sources}
-        for key in new.keys() & {entry["id"] for entry in self.folder.finished}:
+        known = {entry["id"]: entry for entry in self.folder.finished}
+        for key in new.keys() & known.keys():
             # A live source has new footage each time, unless the last run stopped after labelling.
             if not new[key].is_live or self.folder.is_untrained:
                 log.info("%s is in %s already", new.pop(key).name, self.folder.path)
+                own = known[key].get("teacher", DEFAULT_TEACHER)
+                if self.teacher and own not in (self.teacher, str(Path(self.teacher).resolve())):
+                    log.warning("It keeps the labels of %s. For others, choose another -o.", own)
         if new:
             self._add_new(new, duration)
         if self.roi is not None:
@@ -76,9 +81,8 @@ class Lesson:
     def train(self, settings: Settings, dataset: Dataset | None = None) -> Trained:
         """A class that the teacher never saw is thin too."""
         trained = fit(self.folder.task, dataset or self.dataset(), replace(settings, roi=self.roi))
-        if trained.info.classes and (
-            absent := set(self.folder.classes) - set(trained.info.classes)
-        ):
+        absent = set(self.folder.classes) - set(trained.info.classes)
+        if absent and trained.info.classes and not has_given(self.folder):
             thin = trained.info.validation.setdefault("thin_classes", {})
             thin.update(dict.fromkeys(sorted(absent), 0))
         return trained
@@ -149,6 +153,7 @@ class _Labelling:
         self._require_objects([len(each.sure) for each in decided])
         self._store(frames, found, decided)
         self._entry |= views.to_entry()
+        self._note_source_size()
         self._folder.finish(self._entry, frame_size=self._size)
 
     def _preview(self, frame: Path) -> None:
@@ -199,7 +204,10 @@ class _Labelling:
                     "choose another -o."
                 )
         self._size = size
-        # At once, for a page on which shapes are drawn meanwhile.
+        if not self._folder.finished:  # at once, for a page on which shapes are drawn meanwhile
+            self._note_source_size()
+
+    def _note_source_size(self) -> None:
         self._folder.record["source_size"] = sampling.source_size(self._folder.work(self._entry))
         self._folder.save()
 

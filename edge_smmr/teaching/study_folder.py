@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tomlkit
@@ -16,6 +17,7 @@ from edge_smmr.camera.loop import Camera
 from edge_smmr.camera.result import Result
 from edge_smmr.camera.service import Service
 from edge_smmr.camera.settings import CameraSettings, HistorySettings, read_settings
+from edge_smmr.console import log
 from edge_smmr.counting.shapes import Shapes
 from edge_smmr.data.formats.csv_labels import table_files
 from edge_smmr.errors import InputError
@@ -65,6 +67,9 @@ class StudyFolder:
         if self.source.is_live:
             self.duration = self.duration or LIVE_SECONDS
         self._state = self._read_state()
+        self._footage = "" if self.source.is_live else self.source.identity()
+        if not self.began and self._state.get("dated") == self._footage:
+            self.began = datetime.fromisoformat(self._state["began"])
         self.taught = TaughtFolder(data_folder(self.model), self.task, self.classes)
         self.camera: Camera | None = None  # the latest to have counted
 
@@ -72,7 +77,8 @@ class StudyFolder:
     def opened(self, shapes: Shapes, camera: str | None, is_watched: bool) -> Iterator[None]:
         """`shapes`, in pixels of the source, replace those of their names in camera.toml. If it
         `is_watched`, labels and pictures are there for a page as they are made."""
-        text = self._settings_with(shapes, camera)
+        before = self.settings.read_text(encoding="utf-8-sig") if self.settings.exists() else ""
+        self._edit = before, text = before, self._settings_with(before, shapes, camera)
         self.path.mkdir(parents=True, exist_ok=True)
         with self.taught.claimed():
             self._note()
@@ -92,13 +98,24 @@ class StudyFolder:
         yield "label"
         # A camera is watched once, however often the command is run.
         if not (self.source.is_live and self.taught.finished):
-            self._lesson.add([self.source], self.duration)
+            try:
+                self._lesson.add([self.source], self.duration)
+            except InputError:
+                self._undo_edit()
+                raise
         self._name_source()
+        if self.began:
+            self._note(dated=self._footage, began=self.began.isoformat())
         yield from self.train_if_due()
         yield from self.count_if_due()
 
-    def _settings_with(self, shapes: Shapes, camera: str | None) -> str:
-        text = self.settings.read_text(encoding="utf-8-sig") if self.settings.exists() else ""
+    def _undo_edit(self) -> None:
+        """Refused footage may be another camera's, and so may the shapes that came with it."""
+        before, after = self._edit
+        if before and self.settings.read_bytes() == after.encode():
+            write_atomic(self.settings, before)
+
+    def _settings_with(self, text: str, shapes: Shapes, camera: str | None) -> str:
         own = read_settings(self.settings).shapes() if text else Shapes()
         recording, known = self.source.recording, self.taught.record.get("source_size")
         if size := recording.size if recording else known and tuple(known):
@@ -128,12 +145,19 @@ class StudyFolder:
 
     @property
     def needs_training(self) -> bool:
-        """Also once a label has been corrected, unless `teach` has made a model since."""
+        """Also for more effort or another seed; and once a label has been corrected, unless a model
+        has been made or put back since."""
         if not (self.model.exists() and self.exported.exists()):
             return True
-        if self._state.get("model") == digest_of(self.model):
-            return self._state.get("trained") != self._labels_digest()
-        made = self.model.stat().st_mtime
+        state, made = self._state, self.model.stat().st_mtime
+        if state.get("model") == digest_of(self.model):
+            effort, seed = state.get("effort", self.effort), state.get("seed", self.seed)
+            if self.effort > effort or self.seed not in (0, seed):
+                return True
+            if state.get("trained") == self._labels_digest():
+                return False
+            if state.get("made", made) == made:  # labels may have changed while it trained
+                return True
         return any(table.stat().st_mtime > made for table in table_files(self.taught.path))
 
     def train_if_due(self) -> Iterator[str]:
@@ -142,7 +166,8 @@ class StudyFolder:
             labels = self._labels_digest()
             settings = Settings(self.seed, effort=self.effort * self._share)
             self._lesson.save(self._lesson.train(settings), self.model)
-            self._note(trained=labels, model=digest_of(self.model))
+            how = {"effort": self.effort, "seed": self.seed, "made": self.model.stat().st_mtime}
+            self._note(trained=labels, model=digest_of(self.model), **how)
 
     def count_if_due(self) -> Iterator[str]:
         """Again once the model or a shape has changed."""
@@ -198,7 +223,8 @@ class StudyFolder:
             document = tomlkit.parse(self.settings.read_text(encoding="utf-8-sig"))
             document["source"] = names
             if is_live and redact(names[0]) != names[0]:
-                self.settings.chmod(0o600)  # it holds a password
+                self.settings.chmod(0o600)
+                log.warning("%s holds the camera's password.", self.settings)
             write_atomic(self.settings, tomlkit.dumps(document))
 
     def _labels_digest(self) -> str:
@@ -207,7 +233,7 @@ class StudyFolder:
     def inputs_digest(self) -> str:
         return f"{digest_of(self.exported, self.settings)} {self.duration} {self.began}"
 
-    def _read_state(self) -> dict[str, str]:
+    def _read_state(self) -> dict[str, Any]:
         if not (path := self.path / _STATE).exists():
             made = (self.model, self.exported, self.history, self.video, self.report)
             if self.path.is_file() or any(map(Path.exists, made)):
@@ -221,7 +247,7 @@ class StudyFolder:
         except (ValueError, TypeError):
             return {}  # which costs only time
 
-    def _note(self, **done: str) -> None:
+    def _note(self, **done: object) -> None:
         self._state |= done
         write_atomic(self.path / _STATE, json.dumps(self._state) + "\n")
 

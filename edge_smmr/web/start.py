@@ -31,7 +31,7 @@ class StartPage:
         self._session: LabelSession | None = None
         self._opening = threading.Lock()
 
-    def lead(self, on_first_result: Callable[[], None]) -> None:
+    def lead(self, on_trained: Callable[[], None]) -> None:
         """Do the work, and then again whatever a person's changes call for, until Ctrl-C."""
         watcher.set(self._watch)
         study = self._study
@@ -41,7 +41,7 @@ class StartPage:
             self.problem = str(error)
             time.sleep(_SETTLE)  # for the page to ask once more
             raise
-        on_first_result()
+        on_trained()
         seen, failed = study.inputs_digest(), None
         with suppress(KeyboardInterrupt):
             while True:
@@ -51,6 +51,7 @@ class StartPage:
                 try:
                     if is_asked:
                         self._follow(study.train_if_due(), study.count_if_due())
+                        on_trained()
                     elif before == seen != failed:  # they have stopped drawing
                         self._follow(study.count_if_due())
                 except (InputError, RunError, OSError) as error:
