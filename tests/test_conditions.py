@@ -54,7 +54,7 @@ def places(actors):
 @pytest.fixture(scope="module")
 def model(footage):
     cameras = [footage / "plaza", footage / "road"]
-    return Model(to_onnx_bytes(train(TASKS["crowd"], cameras, Settings(effort=0.2))))
+    return Model(to_onnx_bytes(train(TASKS["crowd"], cameras, Settings(effort=0.17))))
 
 
 def under(model, condition):
@@ -70,7 +70,7 @@ def under(model, condition):
 @pytest.mark.parametrize("condition", ORDINARY)
 def test_ordinary_conditions_are_counted(model, condition):
     _, errors = under(model, condition)
-    # Looser than the benchmark's targets, since this model has a fifth of the training.
+    # Looser than the benchmark's targets, since this model has a sixth of the training.
     assert len(errors) >= 0.7 * len(UNSEEN)
     assert np.mean(errors) < 2.5
 

@@ -21,7 +21,7 @@ from edge_smmr.training.train import train
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    return folder / "demo/crowd", cli("demo", "--effort", 0.4, cwd=folder)
+    return folder / "demo/crowd", cli("demo", "--effort", 0.28, cwd=folder)
 
 
 def test_the_demo_counts_unseen_frames_and_leaves_a_video(demo):
@@ -75,7 +75,7 @@ def test_grey_portrait_counts_in_a_region(demo, plaza):
     cv2.imwrite(
         "roi.png", np.vstack([np.full((160, 240), 255, np.uint8), np.zeros((160, 240), np.uint8)])
     )
-    done = cli("train", "--task", "crowd", "train", "--roi", "roi.png", "--effort", 0.04)
+    done = cli("train", "--task", "crowd", "train", "--roi", "roi.png", "--effort", 0.03)
     assert "guessing the mean" in done.stdout
     cli("export", "model.pkl")
     model = Model(Path("model.onnx"))

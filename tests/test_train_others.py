@@ -38,7 +38,7 @@ def test_class_folders_with_a_rare_class_give_a_crop_model(road):
                 cv2.imwrite(
                     f"train/{actor.label}/{index}-{actor.track}.png", crop(image, actor.box)
                 )
-    scores = scores_of("vehicle", Path("train"), road, effort=0.1)
+    scores = scores_of("vehicle", Path("train"), road, effort=0.07)
     assert scores["error"] < 0.1
     assert scores["confusion"]["bus"]["bus"] > 0.7 * sum(scores["confusion"]["bus"].values())
 
@@ -63,10 +63,13 @@ def draw_rings(age, rng):
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 @pytest.mark.parametrize(
-    ("task", "column", "draw", "values", "most"),
-    [("viewpoint", "angle", draw_dial, (0, 360), 12), ("age", "age", draw_rings, (20, 60), 4)],
+    ("task", "column", "draw", "values", "most", "effort"),
+    [
+        ("viewpoint", "angle", draw_dial, (0, 360), 12, 0.15),
+        ("age", "age", draw_rings, (20, 60), 4, 0.07),
+    ],
 )
-def test_a_number_from_a_crop(task, column, draw, values, most, recipe):
+def test_a_number_from_a_crop(task, column, draw, values, most, effort, recipe):
     rng = np.random.default_rng(0)
     for name, count in (("train", 200), ("test", 40)):
         Path(name).mkdir()
@@ -77,7 +80,7 @@ def test_a_number_from_a_crop(task, column, draw, values, most, recipe):
             f"{index}.png,{value:.2f},{index % 8}\n" for index, value in enumerate(truth)
         )
         Path(name, "labels.csv").write_text(f"file,{column},group\n{rows}")
-    assert scores_of(task, Path("train"), Path("test"), recipe, effort=0.15)["mae"] < most
+    assert scores_of(task, Path("train"), Path("test"), recipe, effort)["mae"] < most
     assert json_lines("predict", "model.onnx", "test/0.png")[0].keys() == {"file", column}
 
 
