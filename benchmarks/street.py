@@ -167,7 +167,7 @@ def synthetic(bench: Bench) -> Iterator[list[object]]:
     demo = Demo(TASKS["street"], bench.out / "crossroads")
     if not (demo.folder / "model.onnx").exists():
         demo.make_model()
-    for seed in range(3, 3 + bench.seeds):  # the tracker was tuned on the demo's own, 2
+    for seed in range(3, 3 + bench.seeds):  # counting was tuned on 2, and on 20 to 30
         *turns, (_, truth, measured) = study_junction(demo.folder, seed)
         off = sum(abs(true - counted) for _, true, counted in turns)
         yield [seed, off, sum(true for _, true, _ in turns), measured, truth]

@@ -125,10 +125,7 @@ def test_a_recount_replaces_its_period_and_other_shapes_keep_theirs(clip):
     cli(*PEOPLE, *SHAPES, "--source", clip, *EIGHT)
     assert report()["camera"] == once
     cli(*PEOPLE, *SHAPES, "--source", "part.mp4", *EIGHT)
-    again = report()["camera"]
-    assert again["lines"] == once["lines"]
-    for key in ("visits", "total_seconds"):
-        assert again["zones"]["z"][key] == once["zones"]["z"][key] > 0
+    assert report()["camera"]["lines"] == once["lines"]
 
     cli(*PEOPLE, "--source", clip, *EIGHT, "--history", "counts.db", "--line", "b=300,480,300,0")
     later = json_lines(
@@ -146,6 +143,25 @@ def test_a_recount_replaces_its_period_and_other_shapes_keep_theirs(clip):
     assert crossings(later[-1]) == 2 * crossings(once)  # the totals carry on
     assert both["lines"]["a"]["observed"] == pytest.approx(11.8 / 3549, abs=0.001)
     assert crossings(report("--from", "2027-01-04T08:30")["camera"]) == crossings(once)
+
+
+@pytest.mark.parametrize("frames", [23, 41])
+def test_a_recount_that_stops_early_adds_no_visit_even_to_a_renamed_zone(clip, frames):
+    ffmpeg("-i", clip, "-frames:v", frames, "-qp", 0, "part.mp4")
+    visits = []
+    for source, name in ((clip, "y"), ("part.mp4", "z")):
+        cli(
+            *PEOPLE,
+            "--zone",
+            f"{name}=0,0,320,480",
+            "--follow",
+            *SHAPES[4:],
+            "--source",
+            source,
+            *EIGHT,
+        )
+        visits.append(sum(zone["visits"] for zone in report()["camera"]["zones"].values()))
+    assert visits[0] == visits[1] > 0
 
 
 def test_a_recount_replaces_a_renamed_line(clip):

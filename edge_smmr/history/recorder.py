@@ -174,7 +174,7 @@ class Recorder:
             lines = [name for kind, name in own if kind == "line"]
             store.clear(store.versions(own), start, end, lines)
         # A recount that stops early cuts visits short, which the earlier count has whole.
-        whole = {z for z in self._layout.zones if entry.is_last and store.has_visit_at(z, end)}
+        whole = {key for key, shape in ids.items() if entry.is_last and store.goes_on(shape, end)}
         self._latest = max(self._latest, end)
         store.insert(
             "minutes",
@@ -187,7 +187,7 @@ class Recorder:
         for clock, event in minute.events:
             shape, kind, detail, label, track, value = _described(event)
             moment, tenths = milliseconds(clock + entry.shift), value and round(10 * value)
-            if not (kind == "visit" and moment >= end and shape[1] in whole):
+            if not (kind == "visit" and moment >= end and shape in whole):
                 series = store.series(ids[shape], kind, detail, label)
                 events.append((series, moment, track, tenths))
         store.insert("events", events)

@@ -39,13 +39,11 @@ class Store:
         )
         return {key for shape in shapes for key in self.database.execute(query, [shape])}
 
-    def has_visit_at(self, zone: str, time: int) -> bool:
-        query = (
-            "SELECT 1 FROM series JOIN events ON series = id WHERE shape = ? AND type = 'visit' "
-            "AND time > ?2 AND time - 100 * value < ?2"
-        )
-        shapes = self.versions([("zone", zone)])
-        return any(self.database.execute(query, [shape, time]).fetchone() for shape in shapes)
+    def goes_on(self, shape: int, time: int) -> bool:
+        """Whether its counts, in any version or under any name, go on from this very time."""
+        query = "SELECT 1 FROM minutes WHERE shape = ? AND time = ?"
+        shapes = self.versions(self.twins([shape]))
+        return any(self.database.execute(query, [each, time]).fetchone() for each in shapes)
 
     def definitions(self, kind: str, name: str) -> dict[int, Any]:
         query = "SELECT id, definition FROM shapes WHERE camera = ? AND kind = ? AND name = ?"

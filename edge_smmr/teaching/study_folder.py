@@ -67,9 +67,9 @@ class StudyFolder:
         if self.source.is_live:
             self.duration = self.duration or LIVE_SECONDS
         self._state = self._read_state()
-        self._footage = "" if self.source.is_live else self.source.identity()
-        if not self.began and self._state.get("dated") == self._footage:
-            self.began = datetime.fromisoformat(self._state["began"])
+        self._date_key = "" if self.source.is_live else f"start of {self.source.identity()}"
+        if not self.began and self._date_key in self._state:
+            self.began = datetime.fromisoformat(self._state[self._date_key])
         self.taught = TaughtFolder(data_folder(self.model), self.task, self.classes)
         self.camera: Camera | None = None  # the latest to have counted
 
@@ -81,7 +81,7 @@ class StudyFolder:
         self._edit = before, text = before, self._settings_with(before, shapes, camera)
         self.path.mkdir(parents=True, exist_ok=True)
         with self.taught.claimed():
-            self._note()
+            self._note(**{self._date_key: self.began.isoformat()} if self.began else {})
             write_atomic(self.settings, text)
             most, region = (
                 PASSES[self.taught.task.frame_labels],
@@ -104,8 +104,6 @@ class StudyFolder:
                 self._undo_edit()
                 raise
         self._name_source()
-        if self.began:
-            self._note(dated=self._footage, began=self.began.isoformat())
         yield from self.train_if_due()
         yield from self.count_if_due()
 
