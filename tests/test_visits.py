@@ -54,8 +54,13 @@ def test_a_passage_is_two_crossings_a_movement_and_a_visit_of_one_class():
 
 
 def test_a_box_that_jumps_within_its_vehicle_keeps_its_track():
-    events, _ = follow([*range(0, 200, 10), *range(230, 400, 10)])
+    events, _ = follow([*range(0, 200, 10), *range(227, 400, 10)])
     assert Movement("a", "b", "truck", 1) in events
+
+
+def test_a_track_does_not_jump_to_a_vehicle_that_it_does_not_touch():
+    events, _ = follow([*range(0, 200, 10), *range(240, 400, 10)])
+    assert {event.track for event in events if isinstance(event, Crossing)} == {1, 2}
 
 
 def test_a_bus_that_is_seen_in_part_and_then_lost_keeps_its_track():

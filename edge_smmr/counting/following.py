@@ -120,4 +120,6 @@ class Follower:
                 keeper.forget(number)
         if reason or not (measure := self._speedometer):
             return tracks
+        for number in self._tracker.jumped:  # or the jump would be taken for speed
+            measure.forget(number)
         return tuple(track._replace(speed=measure(time, track)) for track in tracks)

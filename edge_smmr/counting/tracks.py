@@ -16,6 +16,7 @@ _REACH_PER_SECOND_HIDDEN, _REACH_WHEN_NEW = 0.6, 2.0  # in an object's own sizes
 # Added to a match's cost, so that a settled track which was just seen has first choice.
 _COST_WHEN_NEW, _COST_PER_SECOND_HIDDEN, _COST_OF_SIZE = 0.5, 0.3, 1.0
 _COST_OF_CLASS = 0.3
+_TOUCHING = 0.5  # of two boxes' sizes together; farther apart, they are not of one vehicle
 _FIRM_AGE = 3  # sightings
 _SIZE_GAIN_PER_SECOND, _MOST_SIZE_GAIN = 2.0, 0.5
 # A box of another size is a piece of the object, or two together, and its middle jumps. So the
@@ -97,6 +98,7 @@ class Tracker:
         self._started = 0
         self._ended: list[int] = []
         self._last_time = 0.0
+        self.jumped: list[int] = []  # the tracks that were far from where they were expected
 
     def end_all(self) -> None:
         self._ended += [state.number for state in self._states]
@@ -117,8 +119,11 @@ class Tracker:
         """The track of each sighting, in order."""
         expected = self._expect(time, frame)
         rows = _match(expected, sightings)
+        self.jumped = []
         if self._motion.second_reach and len(rows) < min(len(expected), len(sightings)):
-            rows |= self._match_the_rest(expected, sightings, rows)
+            rest = self._match_the_rest(expected, sightings, rows)
+            self.jumped = [self._states[row].number for row in rest.values()]
+            rows |= rest
         matched = {column: self._states[row] for column, row in rows.items()}
         tracks = []
         for column, seen in enumerate(sightings):
@@ -143,7 +148,13 @@ class Tracker:
             for one in expected
             if one.row not in taken and self._states[one.row].age >= _FIRM_AGE
         ]
-        return {spare[n]: row for n, row in _match(left, [sightings[n] for n in spare]).items()}
+        found = {spare[n]: row for n, row in _match(left, [sightings[n] for n in spare]).items()}
+        return {
+            column: row
+            for column, row in found.items()
+            if dist(expected[row][1:3], sightings[column][:2])
+            < _TOUCHING * (expected[row].size + sightings[column].size)
+        }
 
     def _expect(self, time: float, frame: Size) -> list[_Expected]:
         """End lost tracks, and say where the others should be."""
