@@ -216,6 +216,9 @@ def test_eval_scores_lines_against_tracks(road):
         == {"truth": len(down), "counted": len(down)}
         != {"truth": 0, "counted": 0}
     )
+    (cars,) = json_lines("eval", VEHICLE_2, ".", "--line", "a=0,260,640,260", "--classes", "car")
+    assert cars["lines"]["a"]["error"] == 0 < cars["lines"]["a"]["counted"]
+    assert cars["lines"]["a"]["counted"] < scores["lines"]["a"]["counted"]
     assert "no tracks" in refused("eval", VEHICLE_2, road, "--line", "a=0,260,640,260")
 
 

@@ -19,6 +19,7 @@ _CLASS_COLOURS = (
     (110, 110, 255),
 )
 _ZONE, _LINE, _WHITE = (255, 210, 80), (60, 220, 255), (255, 255, 255)
+_MOST_NAMED = 12  # of the largest boxes; more names would hide a busy road
 _FULL_HEAT = 90  # people, were the whole frame this dense
 
 
@@ -59,11 +60,13 @@ def draw_box(image: Image, box: Array | list[float], text: str, colour: tuple[in
 
 def annotate(image: Image, result: Result) -> Image:
     image = image.copy() if result.density is None else heat_map(image, result.density)
-    for track in result.tracks or ():
+    by_size = sorted(result.tracks or (), key=lambda track: track.size)
+    for rank, track in enumerate(by_size, -len(by_size)):
         colour = _CLASS_COLOURS[result.layout.classes.index(track.label) % len(_CLASS_COLOURS)]
         speed = "" if track.speed is None else f", {track.speed:.0f} km/h"
         if box := track.sighting.box:
-            draw_box(image, list(box), f"{track.label} {track.number}{speed}", colour)
+            text = f"{track.label} {track.number}{speed}" if rank >= -_MOST_NAMED else ""
+            draw_box(image, list(box), text, colour)
         else:
             caption(image, f"{track.number}{speed}", [track.x, track.y], colour)
     for shapes, colour in ((result.shapes.zones, _ZONE), (result.shapes.lines, _LINE)):

@@ -87,6 +87,8 @@ class LineCheck:
         numbers = [n if sample.frame is None else sample.frame for n, sample in enumerate(samples)]
         source = Source(*dict.fromkeys(sample.path for sample in samples))
         events, last = self._count(source, range(numbers[0], numbers[-1] + 1))
+        if chosen := set(classes) & set(self._counter.layout.classes):
+            events = [(time, crossing) for time, crossing in events if crossing.label in chosen]
         crossed = Tally((c.line, c.direction) for c in _true_crossings(samples, last.shapes))
         keys = product(self._counter.layout.lines, DIRECTIONS)
         return self._scores({(*key, "", WHOLE): crossed[key] for key in keys}, events, last)
