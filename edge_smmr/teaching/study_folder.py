@@ -14,6 +14,7 @@ import numpy as np
 import tomlkit
 
 from edge_smmr.camera.loop import Camera
+from edge_smmr.camera.outputs.annotated_video import AnnotatedVideo
 from edge_smmr.camera.result import Result
 from edge_smmr.camera.service import Service
 from edge_smmr.camera.settings import CameraSettings, HistorySettings, read_settings
@@ -40,6 +41,8 @@ LIVE_SECONDS = 120.0  # that a camera is watched for, and then counted for half 
 _LEAST_SHARE, _FULL_AT = 0.3, 600.0  # and the seconds of footage that get all of them
 _FEWEST_PASSES = 180
 _LONG_STUDY = 2 * 3600  # seconds; a shorter one is reported by the minute
+_VIDEO_SIDE = 960  # pixels; encoding 1080p would take most of the counting's time
+_LIVE_FPS = 10
 _STATE = "start.json"
 
 
@@ -196,6 +199,8 @@ class StudyFolder:
         ) as service:
             (camera,) = service.cameras
             camera.latest.is_previewed, self.camera = self._lesson.is_watched, camera
+            fps = self.source.recording.fps if self.source.recording else _LIVE_FPS
+            camera.add(AnnotatedVideo(self.video, fps, _VIDEO_SIDE))
             if self.duration:
                 camera.add(_Until(self.duration / (1 + self.source.is_live), stop))
             service.run()
@@ -209,9 +214,11 @@ class StudyFolder:
     def _for_counting(self) -> CameraSettings:
         """The file's shapes, but none of the outputs that may be there for the device."""
         own, blank = read_settings(self.settings), CameraSettings()
-        unused = {key: getattr(blank, key) for key in ("csv", "mqtt", "web", "collect")}
+        unused = {
+            key: getattr(blank, key) for key in ("csv", "mqtt", "web", "collect", "save_video")
+        }
         history, own.start = HistorySettings(self.history), self.began or own.start
-        return replace(own, source=self.names, history=history, save_video=self.video, **unused)
+        return replace(own, source=self.names, history=history, **unused)
 
     def _name_source(self) -> None:
         """In camera.toml, once its footage has been accepted."""

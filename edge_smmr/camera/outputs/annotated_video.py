@@ -1,5 +1,6 @@
 """An annotated video, which appears when the run ends."""
 
+import math
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -18,9 +19,9 @@ _LONGEST_STEP, _FOR_A_GAP = 2.5, 0.5  # seconds; it plays at true speed, with lo
 class AnnotatedVideo:
     """If the disk fails, the video is given up and any earlier file of its name stays."""
 
-    def __init__(self, path: Path, fps: float) -> None:
+    def __init__(self, path: Path, fps: float, longest_side: float = math.inf) -> None:
         check_video_name(path)
-        self._path, self._fps = path, fps
+        self._path, self._fps, self._longest_side = path, fps, longest_side
         self._file = ExitStack()
         self._write: Callable[[Image, float], None] | None = None
         self._played = self._last_time = 0.0
@@ -32,9 +33,9 @@ class AnnotatedVideo:
         step, self._last_time = result.time - self._last_time, result.time
         try:
             if self._write is None:
-                self._write = self._file.enter_context(
-                    write_video(self._path, picture.size, self._fps)
-                )
+                scale = min(1, self._longest_side / max(picture.size))
+                size = round(scale * picture.size[0]), round(scale * picture.size[1])
+                self._write = self._file.enter_context(write_video(self._path, size, self._fps))
             else:
                 self._played += step if step <= _LONGEST_STEP else _FOR_A_GAP
             self._write(annotate(picture.full(), result), self._played)
