@@ -48,7 +48,7 @@ def trained(tmp_path_factory):
         samples.append(Sample(folder / f"{index}.png"))
         labels = [a.label for a in actors]
         place_shapes(samples[-1], [a.box for a in actors], synthetic.SIZE, True, labels)
-    return boxes.train(Dataset("boxes", samples), Settings(effort=0.14), task="street")
+    return boxes.train(Dataset("boxes", samples), Settings(effort=0.16), task="street")
 
 
 @pytest.fixture(scope="module")

@@ -44,7 +44,7 @@ def test_smmr_halves_a_gaussian_process_error_at_a_step():
 
 @pytest.mark.parametrize("model", [SMMR(6, random_state=0), HME(2, tol=1e-2, random_state=0)])
 def test_restarts_keep_the_likeliest_fit_and_stopping_short_warns(model):
-    X, y = make_blobs(150, centers=7, cluster_std=2.5, random_state=0)
+    X, y = make_blobs(150, centers=12, cluster_std=2.5, random_state=0)
     fits = [clone(model).set_params(n_init=n).fit(X, y) for n in range(1, 6)]
     likelihoods = [fit.objective_[-1] for fit in fits]
     assert likelihoods == sorted(likelihoods)

@@ -110,7 +110,7 @@ def test_the_documented_pipeline_runs_in_predict_and_bench():
     pictures = np.full((90, 64, 64, 3), 40, np.uint8)
     for picture, tip in zip(pictures, 32 + 30 * targets, strict=True):
         cv2.line(picture, (32, 32), tip.astype(int).tolist(), (255, 255, 255), 5)
-    names = {"pictures": pictures, "sines_and_cosines": targets}
+    names = {"pictures": pictures, "angles": angles}
     exec(
         re.search(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)[1],
         names,

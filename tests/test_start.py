@@ -91,7 +91,7 @@ def test_one_page_leads_from_footage_to_a_report(page):
     assert "report.html" in cli(*flags, "--no-browser").stdout
     detector_file("marks.onnx")
     flags[1] = write_images(Path("road"), frames_of("vehicle", 12))
-    assert "another view" in refused(*flags, "--no-browser", "--zone", "left=0,0,9,9")
+    assert "another view" in refused(*flags, "--no-browser", "--zone", "other=0,0,9,9")
     assert tomllib.loads(Path("study/camera.toml").read_text()) == settings
     assert "times of day are made up" in Path("study/report.html").read_text()
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}

@@ -66,7 +66,7 @@ def draw_rings(age, rng):
     ("task", "column", "draw", "values", "most", "effort"),
     [
         ("viewpoint", "angle", draw_dial, (0, 360), 12, 0.15),
-        ("age", "age", draw_rings, (20, 60), 4, 0.07),
+        ("age", "age", draw_rings, (20, 60), 4, 0.1),
     ],
 )
 def test_a_number_from_a_crop(task, column, draw, values, most, effort, recipe):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
-from edge_smmr.counting.events import DIRECTIONS
 from edge_smmr.data.table import CORNERS, Row, Schema, Table, read_table
 from edge_smmr.errors import InputError
 
@@ -15,6 +14,7 @@ _SCHEMA = Schema(
     words=("label", "direction", "start", "end"),
     aliases={"line": "name", "from": "start", "to": "end"},
 )
+_WAYS = ("in", "out")
 _TOTALS = {"total", "totals", "sum", "all"}
 Period = tuple[float, float]  # seconds into the footage
 WHOLE: Period = (0, float("inf"))
@@ -30,7 +30,7 @@ class TrueCounts:
 def read_hand_counts(path: Path) -> TrueCounts:
     table = read_table(path, _SCHEMA) if path.is_file() else None
     columns = set(table.columns) if table else set()
-    if not table or not (columns & set(DIRECTIONS) or {"direction", "count"} <= columns):
+    if not table or not (columns & set(_WAYS) or {"direction", "count"} <= columns):
         raise InputError(
             f"{path} is not a table of counts. Its first row should name the columns: line,in,out, "
             "and perhaps class, start and end."
@@ -45,14 +45,14 @@ def read_hand_counts(path: Path) -> TrueCounts:
         if not row.keys().isdisjoint(CORNERS):
             counts.lines[name] = [table.number(number, row, column) for column in CORNERS]
         period = _seconds(table, number, row, "start"), _seconds(table, number, row, "end")
-        ways = {way: way for way in DIRECTIONS if way in row}
+        ways = {way: way for way in _WAYS if way in row}
         ways |= {row.get("direction", "").casefold(): "count"} if "count" in row else {}
         for way, column in ways.items():
             count, key = (
                 table.number(number, row, column),
                 (name, way, label * (label not in _TOTALS), period),
             )
-            if way not in DIRECTIONS or count < 0 or count % 1 or period[0] >= period[1]:
+            if way not in _WAYS or count < 0 or count % 1 or period[0] >= period[1]:
                 raise InputError(
                     f"{table.place(number)} needs whole counts from 0, going in or out, and any "
                     "end after its start. Correct it."
