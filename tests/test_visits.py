@@ -19,6 +19,7 @@ from edge_smmr.errors import InputError
 from edge_smmr.runtime import Vehicle, load
 
 CAMERAS = {"front": Doors(["door"], ["person", "car"]), "yard": Doors(["gate"], ["person"])}
+GROUND = [0, 0, 0, 10, 400, 0, 40, 10, 400, 100, 40, 0, 0, 100, 0, 0]  # 10 pixels a metre
 COUNTING = dict.fromkeys(("door", "gate"), LineCount({}, None, 0, 0))
 
 
@@ -33,7 +34,7 @@ def follow(places, votes=lambda frame: (1, 0), size=lambda frame: 30):
 def follow_all(frames):
     """Sightings at 10 frames a second."""
     lines = {"a": [100, 99, 100, 0], "b": [300, 99, 300, 0]}
-    shapes = Shapes.parse({"z": [150, 0, 250, 99]}, lines, size=(400, 100))
+    shapes = Shapes.parse({"z": [150, 0, 250, 99]}, lines, size=(400, 100), ground=GROUND)
     follower = Follower(BoxDetector(load(STREET), None).following, ["truck", "car"], shapes, True)
     follower.fit(shapes)
     results = []
@@ -46,16 +47,17 @@ def follow_all(frames):
 def test_a_passage_is_two_crossings_a_movement_and_a_visit_of_one_class():
     events, _ = follow(range(0, 400, 10), lambda frame: (0.6, 0.4) if frame < 15 else (0, 1))
     assert events == [
-        Crossing("a", "in", "truck", 1),
-        Crossing("b", "in", "truck", 1),
+        Crossing("a", "in", "truck", 1, 36),
+        Crossing("b", "in", "truck", 1, 36),
         Movement("a", "b", "truck", 1),
         Visit("z", "truck", 1, 1.0),
     ]
 
 
-def test_a_box_that_jumps_within_its_vehicle_keeps_its_track():
-    events, _ = follow([*range(0, 200, 10), *range(227, 400, 10)])
+def test_a_box_that_jumps_within_its_vehicle_keeps_its_track_and_its_speed():
+    events, results = follow([*range(0, 200, 10), *range(227, 400, 10)])
     assert Movement("a", "b", "truck", 1) in events
+    assert {result.tracks[0].speed for result in results} == {None, 36}
 
 
 def test_a_track_does_not_jump_to_a_vehicle_that_it_does_not_touch():

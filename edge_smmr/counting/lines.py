@@ -106,10 +106,10 @@ class Line:
         if (over > 0) != (last.over > 0):
             met = last.along + (along - last.along) * last.over / (last.over - over)
         is_clear = abs(over) > self._margin * track.size and track.age >= _CONFIRMED
-        is_in = last.is_in
-        if is_clear and is_in != (over > 0):
-            # A part waits: if it is an object of its own, it comes clear and is counted then.
-            is_in ^= not any(track.sighting.is_part_of(other.sighting) for other in tracks)
+        is_in = over > 0 if is_clear else last.is_in
+        # A part waits: if it is an object of its own, it comes clear and is counted then.
+        if is_in != last.is_in and any(track.sighting.is_part_of(t.sighting) for t in tracks):
+            is_in = last.is_in
         self._approaches[track.number] = _Approach(is_in, along, over, met)
         if is_in != last.is_in and -_EDGE_SLACK <= met <= 1 + _EDGE_SLACK:
             return Crossing(

@@ -44,4 +44,4 @@ def _changes(study: CameraStudy) -> Iterator[str]:
         for since, _ in shape.versions[1:]:
             what = "The model or the ground points" if kind == "view" else f"The {kind} {name}"
             day = f"{local(since):%d %b %Y, at %H:%M}"
-            yield f"{what} changed on {day}. The figures add up before and after."
+            yield f"{what} changed on {day}. Its figures from before and after are summed."
