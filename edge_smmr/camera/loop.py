@@ -86,7 +86,8 @@ class Camera:
                     f"--save-video would overwrite {settings.save_video}. Choose another name."
                 )
             rate = recording.fps if recording else _VEHICLE_FPS
-            self.add(AnnotatedVideo(settings.save_video, min(rate, settings.fps or rate)))
+            self.video = AnnotatedVideo(settings.save_video, min(rate, settings.fps or rate))
+            self.add(self.video)
         if settings.collect:
             from edge_smmr.camera.outputs.collector import Collector
 

@@ -14,7 +14,6 @@ import numpy as np
 import tomlkit
 
 from edge_smmr.camera.loop import Camera
-from edge_smmr.camera.outputs.annotated_video import AnnotatedVideo
 from edge_smmr.camera.result import Result
 from edge_smmr.camera.service import Service
 from edge_smmr.camera.settings import CameraSettings, HistorySettings, read_settings
@@ -42,7 +41,6 @@ _LEAST_SHARE, _FULL_AT = 0.3, 600.0  # and the seconds of footage that get all o
 _FEWEST_PASSES = 180
 _LONG_STUDY = 2 * 3600  # seconds; a shorter one is reported by the minute
 _VIDEO_SIDE = 960  # pixels; encoding 1080p would take most of the counting's time
-_LIVE_FPS = 10
 _STATE = "start.json"
 
 
@@ -81,7 +79,8 @@ class StudyFolder:
         """`shapes`, in pixels of the source, replace those of their names in camera.toml. If it
         `is_watched`, labels and pictures are there for a page as they are made."""
         before = self.settings.read_text(encoding="utf-8-sig") if self.settings.exists() else ""
-        self._edit = before, text = before, self._settings_with(before, shapes, camera)
+        text = self._settings_with(before, shapes, camera)
+        self._edit = before, text
         self.path.mkdir(parents=True, exist_ok=True)
         with self.taught.claimed():
             self._note(**{self._date_key: self.began.isoformat()} if self.began else {})
@@ -199,8 +198,7 @@ class StudyFolder:
         ) as service:
             (camera,) = service.cameras
             camera.latest.is_previewed, self.camera = self._lesson.is_watched, camera
-            fps = self.source.recording.fps if self.source.recording else _LIVE_FPS
-            camera.add(AnnotatedVideo(self.video, fps, _VIDEO_SIDE))
+            camera.video.longest_side = _VIDEO_SIDE
             if self.duration:
                 camera.add(_Until(self.duration / (1 + self.source.is_live), stop))
             service.run()
@@ -214,11 +212,9 @@ class StudyFolder:
     def _for_counting(self) -> CameraSettings:
         """The file's shapes, but none of the outputs that may be there for the device."""
         own, blank = read_settings(self.settings), CameraSettings()
-        unused = {
-            key: getattr(blank, key) for key in ("csv", "mqtt", "web", "collect", "save_video")
-        }
+        unused = {key: getattr(blank, key) for key in ("csv", "mqtt", "web", "collect")}
         history, own.start = HistorySettings(self.history), self.began or own.start
-        return replace(own, source=self.names, history=history, **unused)
+        return replace(own, source=self.names, history=history, save_video=self.video, **unused)
 
     def _name_source(self) -> None:
         """In camera.toml, once its footage has been accepted."""

@@ -19,9 +19,10 @@ _LONGEST_STEP, _FOR_A_GAP = 2.5, 0.5  # seconds; it plays at true speed, with lo
 class AnnotatedVideo:
     """If the disk fails, the video is given up and any earlier file of its name stays."""
 
-    def __init__(self, path: Path, fps: float, longest_side: float = math.inf) -> None:
+    def __init__(self, path: Path, fps: float) -> None:
         check_video_name(path)
-        self._path, self._fps, self._longest_side = path, fps, longest_side
+        self._path, self._fps = path, fps
+        self.longest_side = math.inf  # in pixels; it is read at the first frame
         self._file = ExitStack()
         self._write: Callable[[Image, float], None] | None = None
         self._played = self._last_time = 0.0
@@ -33,7 +34,7 @@ class AnnotatedVideo:
         step, self._last_time = result.time - self._last_time, result.time
         try:
             if self._write is None:
-                scale = min(1, self._longest_side / max(picture.size))
+                scale = min(1, self.longest_side / max(picture.size))
                 size = round(scale * picture.size[0]), round(scale * picture.size[1])
                 self._write = self._file.enter_context(write_video(self._path, size, self._fps))
             else:
